@@ -1,0 +1,45 @@
+"""Time whole processes, for the scripts in this directory. Linux and macOS."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+def installed(command):
+    """The command as installed beside this interpreter."""
+    path = Path(sys.executable).with_name(command)
+    if not path.exists():
+        sys.exit(f"{path} is missing; see benchmarks/README.md")
+    return str(path)
+
+
+def run_once(command):
+    """Seconds, and the peak resident MB of its largest process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{command} exited with {process.returncode}")
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def best_of(commands, repeats):
+    """Each command's least time and most memory. They take turns, to share any slow spell."""
+    runs = [[run_once(command) for command in commands] for _ in range(repeats)]
+    return [
+        (min(seconds for seconds, _ in own), max(memory for _, memory in own))
+        for own in zip(*runs, strict=True)
+    ]
+
+
+def print_table(header, rows):
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

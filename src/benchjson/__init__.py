@@ -1,0 +1,44 @@
+"""Compare, sum and plot benchmark results in nvbench's JSON format.
+
+Public names are imported on first use, so `import benchjson` loads no third-party package.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from benchjson import deps
+from benchjson.errors import BenchjsonError as BenchjsonError
+from benchjson.errors import BrokenDependencyError as BrokenDependencyError
+from benchjson.errors import DeviceMismatchError as DeviceMismatchError
+from benchjson.errors import InputError as InputError
+from benchjson.errors import MissingDependencyError as MissingDependencyError
+from benchjson.errors import NothingToCompareError as NothingToCompareError
+from benchjson.errors import UsageError as UsageError
+
+if TYPE_CHECKING:
+    from benchjson.api.compare import compare as compare
+    from benchjson.api.inputs import load as load
+    from benchjson.api.plot import plot as plot
+    from benchjson.api.text import to_text as to_text
+    from benchjson.api.walltime import walltime as walltime
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "compare": "api.compare",
+    "load": "api.inputs",
+    "plot": "api.plot",
+    "to_text": "api.text",
+    "walltime": "api.walltime",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'benchjson' has no attribute {name!r}")
+    deps.require("msgspec")
+    return getattr(importlib.import_module(f"benchjson.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,51 @@
+"""A comparison as plain values. Its JSON form is schemas/compare.schema.json."""
+
+from msgspec import Struct
+
+from benchjson.results.view import Axes
+from benchjson.stats.verdict import Verdict
+
+
+class Row(Struct, gc=False):
+    """One state on one device. `change`, `low` and `high` are cmp / ref - 1."""
+
+    file: str
+    benchmark: str
+    device: str
+    axes: Axes
+    metric: str | None = None
+    statistic: str | None = None
+    unit: str | None = None
+    ref: float | None = None
+    cmp: float | None = None
+    change: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict = "UNSURE"
+    reason: str | None = None
+    ref_noise: float | None = None  # stdev / mean
+    cmp_noise: float | None = None
+    device_id: int | None = None  # ref's, where ref has the state
+    cmp_device: str | None = None  # only if it is not `device`
+    repeat: int = 1  # counts states that a file holds more than once
+    pow2_axes: tuple[str, ...] = ()
+
+
+class Comparison(Struct):
+    """Two files or directories, judged. Only `rows` is affected by hiding."""
+
+    rows: list[Row]
+    counts: dict[Verdict, int]
+    geomean_change: float | None  # over states measured on both sides
+    passed: bool
+    failed_on: list[Verdict]  # the verdicts that failed the gate
+    unsure_reasons: dict[str, int]
+    hidden: int
+    worst: list[Row]  # the worst few of the FAILED, SLOW and UNSURE rows
+    higher_is_better: bool
+    ref: str
+    cmp: str
+    files: int  # pairs, and files that only one side has
+    only_in_ref: list[str]
+    only_in_cmp: list[str]
+    warnings: list[str]

@@ -1,0 +1,153 @@
+"""What `--metric` can name, and how a state's summaries become evidence for it."""
+
+import math
+
+from msgspec import Struct
+
+from benchjson.results import tags
+from benchjson.results.view import StateView
+from benchjson.stats.evidence import Behaviour, Estimate
+from benchjson.stats.intervals import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
+
+# Each name lists its sources in order of preference.
+SHORT_NAMES = {
+    "time": (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH),
+    "gpu": (tags.COLD_GPU,),
+    "batch": (tags.BATCH,),
+    "cpu": (tags.CPU_ONLY, tags.COLD_CPU),
+    "bandwidth": tags.BANDWIDTHS,
+    "items": tags.ITEM_RATES,
+}
+
+_ORDER_STATISTICS = ("min", "q1", "median", "q3", "max")
+# Above this time one tick is smaller than the drift allowance, so ties cannot matter.
+_TICK_MATTERS_BELOW = LARGEST_TICK * TICK_MARGIN * (1 + 1 / GPU_DRIFT)
+
+
+class Source(Struct, frozen=True):
+    """One place in which a metric may be recorded."""
+
+    name: str
+    statistics: tuple[tuple[str, str], ...]  # (statistic, tag), most trusted first
+    hint: str | None
+    timings: tuple[str, ...]  # the first of these that a state has lends its noise
+    time_power: int = 0  # 1 for a time, -1 for a rate, 0 if unrelated or unknown
+
+
+class Metric(Struct, frozen=True):
+    name: str
+    sources: tuple[Source, ...]
+
+    @property
+    def needs_hints(self) -> bool:
+        """Only the file can tell a custom tag's unit."""
+        return any(source.hint is None for source in self.sources)
+
+
+def parse_metric(name: str | None) -> Metric:
+    name = name or "time"
+    return Metric(name, tuple(map(_source, SHORT_NAMES.get(name, (name,)))))
+
+
+def is_better_when_higher(tag: str, hint: str | None) -> bool:
+    is_rate = hint in ("item_rate", "byte_rate", "frequency")
+    is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
+    return is_rate or (is_efficiency and hint == "percentage")
+
+
+def read_estimate(view: StateView, source: Source) -> Estimate | None:
+    """None if the state never tried to measure `source`."""
+    statistics = {}
+    for statistic, tag in source.statistics:
+        if tag in view.summaries and (value := view.number(tag)) is not None:
+            statistics[statistic] = value
+    if not statistics:
+        tried = source.name in tags.TIMINGS and view.number(_TAGS[source.name].size) == 0
+        return Estimate({}, _TAGS[source.name].behaviour, samples=0) if tried else None
+    if _is_exact(view, source):
+        return Estimate(statistics, "exact")
+    for timing in source.timings:
+        if source.time_power == 1 or _TAGS[timing].mean in view.summaries:
+            return _with_timing(view, source, statistics, timing)
+    # No timing to take the noise from: only the least allowance for drift applies.
+    return Estimate(statistics, "cpu" if view.device_id is None else "gpu")
+
+
+def hint_of(view: StateView, source: Source) -> str | None:
+    summary = view.summaries.get(source.statistics[0][1])
+    return source.hint or getattr(summary, "hint", None)
+
+
+class _TimingTags:
+    """Built once, because formatting tags for every state costs as much as reading them."""
+
+    def __init__(self, timing: str) -> None:
+        self.behaviour: Behaviour = "cpu" if timing.endswith("/cpu") else "gpu"
+        self.size = tags.sample_size(timing)
+        self.mean = f"{timing}/mean"
+        self.minimum = f"{timing}/min"
+        self.noise = f"{timing}/stdev/relative"
+        self.stdev = f"{timing}/stdev/absolute"
+        self.levels = [f"{timing}/{statistic}" for statistic in _ORDER_STATISTICS]
+        self.first_replicate = tags.replicate(timing, 0)
+
+
+_TAGS = {timing: _TimingTags(timing) for timing in tags.TIMINGS}
+
+
+def _source(tag: str) -> Source:
+    if tag in tags.TIMINGS:
+        statistics = (("mean", f"{tag}/mean"), ("median", f"{tag}/median"))
+        return Source(tag, statistics, "duration", (tag,), 1)
+    timing, _, statistic = tag.rpartition("/")
+    if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
+        return Source(timing, ((statistic, tag),), "duration", (timing,), 1)
+    if tag in (*tags.BANDWIDTHS, *tags.ITEM_RATES, tags.UTILIZATION):
+        timing = tags.COLD_GPU if tag.startswith("nv/cold/") else tags.CPU_ONLY
+        return Source(tag, (("mean", tag),), tags.known_hint(tag), (timing,), -1)
+    return Source(tag, (("value", tag),), tags.known_hint(tag), SHORT_NAMES["time"])
+
+
+def _is_exact(view: StateView, source: Source) -> bool:
+    return not source.time_power and (
+        hint_of(view, source) == "bytes" or source.name.startswith("nv/element_count/")
+    )
+
+
+def _with_timing(
+    view: StateView, source: Source, statistics: dict[str, float], timing: str
+) -> Estimate:
+    known = _TAGS[timing]
+    power = source.time_power
+    size = view.number(known.size)
+    samples = int(size) if size is not None and 0 <= size < math.inf else None
+    if samples == 0:
+        return Estimate({}, known.behaviour, samples=0)
+    value = next(iter(statistics.values()))
+    time = _positive(value if power == 1 else view.number(known.mean))
+
+    noise = view.number(known.noise)
+    if noise is None and timing != tags.BATCH:  # nvbench records no noise for batches
+        stdev = view.number(known.stdev)
+        noise = stdev / time if stdev is not None and time else math.nan
+    estimate = Estimate(statistics, known.behaviour, noise, samples)
+    if not (power and time):
+        return estimate
+
+    if known.first_replicate in view.summaries and source.name == timing:
+        estimate.replicates = view.replicates(timing)
+    if known.behaviour == "cpu":
+        if minimum := _positive(view.number(known.minimum)):
+            estimate.best = _positive(minimum if power == 1 else value * time / minimum)
+    elif timing == tags.COLD_GPU:
+        if clock := _positive(view.number(tags.CLOCK_RATE)):
+            estimate.clock_factor = _positive(clock if power == 1 else 1 / clock)
+        if time < _TICK_MATTERS_BELOW:
+            estimate.time = time
+            levels = [level for tag in known.levels if (level := _positive(view.number(tag)))]
+            estimate.levels = tuple(levels or ([time, time] if noise < 1e-6 else []))  # type: ignore[operator]
+    return estimate
+
+
+def _positive(value: float | None) -> float | None:
+    return value if value is not None and 0 < value < math.inf else None

@@ -1,0 +1,119 @@
+"""A result file boiled down to one metric: small enough to send between processes."""
+
+import math
+from typing import Any
+
+from msgspec import Struct
+
+from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate
+from benchjson.errors import UsageError
+from benchjson.results import tags
+from benchjson.results.model import Device, Result
+from benchjson.results.selection import listing
+from benchjson.results.sidecars import Sidecar, find_sidecar
+from benchjson.results.view import Axes, benchmark_views, pow2_axes
+from benchjson.stats.evidence import Estimate
+
+CPU_NAME = "CPU"
+
+
+class Observation(Struct, gc=False):
+    """One state."""
+
+    benchmark: str
+    benchmark_index: int
+    device_id: int | None
+    axes: Axes
+    pow2_axes: tuple[str, ...]
+    skip_reason: str | None
+    timed: bool  # it has samples of some kind, if not of the metric
+    estimates: dict[str, Estimate]  # by source, most preferred first
+    sidecar: Sidecar | None
+
+
+class Observations(Struct):
+    """One file."""
+
+    path: str
+    devices: dict[int, Device]  # those that states ran on
+    states: list[Observation]
+    hints: dict[str, str | None]  # by source
+    typical_noise: dict[str, float]  # by source: the median over all states
+    other_tags: list[str]  # what the file offers, if it lacks the metric
+
+    def device_name(self, device_id: int | None) -> str:
+        return CPU_NAME if device_id is None else self.devices[device_id].name
+
+
+def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
+    states = []
+    hints: dict[str, str | None] = {}
+    offered: dict[str, Any] = {}
+    for index, benchmark, views in benchmark_views(path, result):
+        pow2 = pow2_axes(benchmark)
+        for view in views:
+            estimates = {}
+            timed = False
+            for source in metric.sources:
+                if estimate := read_estimate(view, source):
+                    estimates[source.name] = estimate
+                    timed = timed or bool(estimate.statistics)
+                    if source.name not in hints:
+                        hints[source.name] = hint_of(view, source)
+            if not timed:
+                timed = any(f"{timing}/mean" in view.summaries for timing in tags.TIMINGS)
+                offered.update(dict.fromkeys(view.summaries))
+            sidecar = None
+            for tag in tags.SAMPLE_TIMES.values():
+                sidecar = sidecar or find_sidecar(view, tag)
+            states.append(
+                Observation(
+                    benchmark.name,
+                    index,
+                    view.device_id,
+                    view.axes(),
+                    pow2,
+                    view.skip_reason,
+                    timed,
+                    estimates,
+                    sidecar,
+                )
+            )
+    listed = {device.id: device for device in result.devices or ()}
+    used = sorted({state.device_id for state in states if state.device_id is not None})
+    devices = {i: listed.get(i) or Device(i, f"Device {i}") for i in used}
+    noise = {source: _median_noise(states, source) for source in hints}
+    return Observations(path, devices, states, hints, noise, [] if hints else list(offered))
+
+
+def check_metric_is_recorded(metric: Metric, files: list[Observations]) -> None:
+    offered = [tag for file in files for tag in file.other_tags if not tag.startswith("nv/json/")]
+    if metric.name != "time" and not any(file.hints for file in files):
+        custom_first = sorted(offered, key=lambda tag: tag.startswith(("nv/", "bj/")))
+        raise UsageError(
+            f"no state records a number for the metric {metric.name!r}; choose from "
+            f"{', '.join(SHORT_NAMES)}, or a tag: {listing(custom_first)}"
+        )
+
+
+def missing_sidecar_warnings(files: list[Observations]) -> list[str]:
+    """One warning for all files, or none."""
+    paths = [f.path for f in files for s in f.states if s.sidecar and s.sidecar.path is None]
+    if not paths:
+        return []
+    return [
+        f"{listing(paths)}: the sample sidecars of {len(paths)} state(s) are missing or of the "
+        "wrong size, so their summaries are used; keep each .json-bin folder beside its JSON"
+    ]
+
+
+def _median_noise(states: list[Observation], source: str) -> float:
+    noises = sorted(
+        estimate.noise
+        for state in states
+        if (estimate := state.estimates.get(source))
+        and estimate.noise is not None
+        and estimate.noise < math.inf
+    )
+    middle = len(noises) // 2
+    return (noises[middle] + noises[~middle]) / 2 if noises else 0.0

@@ -1,0 +1,65 @@
+"""`benchjson.compare`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+
+from benchjson.analysis.compare import Rules, compare_pairs
+from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.devices import DeviceChoice
+from benchjson.analysis.metrics import parse_metric
+from benchjson.analysis.observations import observe
+from benchjson.api.config import load_config, parse_fail_on
+from benchjson.api.inputs import PathLike, Reader
+from benchjson.api.pairing import read_pairs
+from benchjson.results.discovery import printable_path
+from benchjson.results.selection import BenchmarkFilter, parse_selection
+
+
+def compare(
+    ref: PathLike | None = None,
+    cmp: PathLike | None = None,
+    *,
+    metric: str | None = None,
+    higher_is_better: bool | None = None,
+    benchmarks: Iterable[BenchmarkFilter] = (),
+    axes: Iterable[str] = (),
+    min_change: float | None = None,
+    same_within: float | None = None,
+    fail_on: str | Iterable[str] | None = None,
+    config: PathLike | None = None,
+    changed: bool = False,
+    threshold_diff: float = 0.0,
+    ignore_devices: bool = False,
+    reference_devices: Sequence[int] | None = None,
+    compare_devices: Sequence[int] | None = None,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Comparison:
+    """Judge `cmp` against `ref`: two files or two directories.
+
+    The options are those of bench-compare, with thresholds as fractions (0.05 for 5%).
+    Raises a BenchjsonError unless every result on both sides was read.
+    """
+    settings = load_config(_text(config))
+    settings.override(min_change=min_change, same_within=same_within)
+    rules = Rules(
+        metric=parse_metric(metric),
+        higher_is_better=higher_is_better,
+        thresholds=cache(settings.thresholds),
+        fail_on=settings.fail_on if fail_on is None else parse_fail_on(fail_on),
+        selection=parse_selection(benchmarks, axes),
+        devices=DeviceChoice(ignore_devices, reference_devices, compare_devices),
+        changed_only=changed,
+        hide_below=threshold_diff,
+    )
+    reader = Reader(partial(observe, rules.metric), rules.metric.needs_hints, jobs, progress)
+    warnings: list[str] = []
+    ref, cmp, pairs = read_pairs(_text(ref), _text(cmp), reader, warnings)
+    comparison = compare_pairs(printable_path(ref), printable_path(cmp), pairs, rules, warnings)
+    comparison.warnings = list(map(printable_path, comparison.warnings))
+    return comparison
+
+
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -1,0 +1,117 @@
+"""Flags that several commands share."""
+
+import argparse
+import os
+from typing import Any, NoReturn
+
+from benchjson import __version__
+from benchjson.errors import UsageError
+from benchjson.percent import parse_percent
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str, examples: str) -> None:
+        super().__init__(
+            prog=prog,
+            usage="%(prog)s [options] " + description.partition("\n")[0],
+            description=description.partition("\n")[2],
+            epilog="examples:\n" + examples,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_argument("--version", action="version", version=f"benchjson {__version__}")
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def percent(text: str) -> float:
+    try:
+        return parse_percent(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="result files or directories (default: the newest run in results/)",
+    )
+
+
+def add_filters(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("filters")
+    group.add_argument(
+        "-b",
+        "--benchmark",
+        dest="filters",
+        action="append",
+        type=lambda text: ("benchmark", text),
+        metavar="NAME",
+        help="a benchmark's name, index or glob; repeatable",
+    )
+    group.add_argument(
+        "-a",
+        "--axis",
+        dest="filters",
+        action="append",
+        type=lambda text: ("axis", text),
+        metavar="AXIS=VALUES",
+        help="N=16, N=[1,2], N=[2:10:2] or N[pow2]=4; applies to the latest -b, or to all",
+    )
+
+
+def filters(args: argparse.Namespace) -> dict[str, Any]:
+    """The API's `benchmarks` and `axes`: each -a belongs to the -b before it."""
+    shared: list[str] = []
+    benchmarks: list[tuple[str, list[str]]] = []
+    for kind, text in args.filters or ():
+        if kind == "benchmark":
+            benchmarks.append((text, []))
+        else:
+            (benchmarks[-1][1] if benchmarks else shared).append(text)
+    return {"benchmarks": benchmarks, "axes": shared}
+
+
+def add_metric(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--metric",
+        help="gpu, batch, cpu, bandwidth, items or any numeric summary tag "
+        "(default: cold GPU time, else CPU-only time, else batch time)",
+    )
+    group.add_argument(
+        "--higher-is-better",
+        action="store_const",
+        const=True,
+        help="for a custom tag: a rise is an improvement",
+    )
+
+
+def add_text_output(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=["markdown", "json", "csv"], default="markdown")
+    group.add_argument(
+        "--color",
+        action=argparse.BooleanOptionalAction,
+        help="default: only on a terminal, and not if NO_COLOR is set",
+    )
+    return group
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=count,
+        metavar="N",
+        default=os.cpu_count(),
+        help="processes for reading large inputs (default: one per core)",
+    )

@@ -1,0 +1,48 @@
+"""bench-walltime."""
+
+import argparse
+from collections.abc import Sequence
+
+import benchjson
+from benchjson.cli import options
+from benchjson.cli.console import DONE, Console, run_command
+
+_DESCRIPTION = """[PATH ...]
+Show where a suite's time goes: by file, benchmark, state and axis value."""
+_EXAMPLES = """\
+  bench-walltime results/
+  bench-walltime results/ --by state --top 10
+  bench-walltime results/ --by axis --sort time --format csv
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(_parser(), _walltime, argv)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = options.Parser("bench-walltime", _DESCRIPTION, _EXAMPLES)
+    options.add_paths(parser)
+    options.add_jobs(parser)
+    options.add_filters(parser)
+    add = options.add_text_output(parser).add_argument
+    add("--by", choices=["file", "benchmark", "state", "axis"], help="one table, across all files")
+    add("--sort", choices=["input", "time"], default="input", help="time puts the longest first")
+    add("--top", type=options.count, metavar="N", help="only the N longest rows of each table")
+    add("--split-axes", action="store_true", help="a column per axis in place of the state's name")
+    return parser
+
+
+def _walltime(args: argparse.Namespace, console: Console) -> int:
+    report = benchjson.walltime(
+        *args.paths,
+        by=args.by or ("state" if args.format == "csv" else None),
+        sort=args.sort,
+        top=args.top,
+        jobs=args.jobs,
+        progress=console.is_watched,
+        **options.filters(args),
+    )
+    console.note(report.warnings)
+    console.write(benchjson.to_text(report, args.format, split_axes=args.split_axes))
+    return DONE

@@ -1,0 +1,1 @@
+"""Report values in, text or pictures out. Nothing here computes a statistic."""

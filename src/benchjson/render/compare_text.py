@@ -1,0 +1,153 @@
+"""A comparison as Markdown or CSV."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from benchjson.analysis.comparison import Comparison, Row
+from benchjson.render import escape, units
+from benchjson.render.color import paint_verdict
+from benchjson.render.labels import axis_columns, axis_names, metric_label, point_labels
+from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
+from benchjson.stats.doubts import REMEDIES
+
+_CSV_BEFORE_AXES = ("file", "benchmark", "device", "device_id")
+_CSV_AFTER_AXES = (
+    *("repeat", "metric", "statistic", "unit", "ref", "ref_noise", "cmp", "cmp_noise"),
+    *("change", "low", "high", "verdict", "reason"),
+)
+_table_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
+
+Paint = Callable[[str], str] | None
+
+
+def comparison_markdown(comparison: Comparison, color: bool) -> Iterator[str]:
+    """Blocks of text, to be joined by blank lines."""
+    paint = paint_verdict if color else None
+    several_files = comparison.files > 1
+    yield f"# {escape.markdown(comparison.cmp)} against {escape.markdown(comparison.ref)}\n"
+    for _, group in groupby(comparison.rows, _table_of):
+        rows = list(group)
+        yield from _section(rows, several_files, paint)
+    yield from _summary(comparison, several_files, paint)
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    axes = axis_names(row.axes for row in comparison.rows)
+    headers = axis_headers(axes, _CSV_BEFORE_AXES + _CSV_AFTER_AXES)
+    before, after = attrgetter(*_CSV_BEFORE_AXES), attrgetter(*_CSV_AFTER_AXES)
+    return csv_table(
+        [*_CSV_BEFORE_AXES, *headers, *_CSV_AFTER_AXES],
+        ([*before(row), *map(row.axes.get, axes), *after(row)] for row in comparison.rows),
+    )
+
+
+def notes_beside_data(comparison: Comparison) -> list[str]:
+    """What the Markdown summary says and a reader of JSON or CSV rows could miss."""
+    notes = [_hidden_line(comparison)] if comparison.hidden else []
+    if comparison.passed and (unsure := _unsure_line(comparison)):
+        notes.append(f"passed with {unsure}")
+    return notes
+
+
+def _unsure_line(comparison: Comparison) -> str | None:
+    """What a pass leaves open, as plain text."""
+    worst = next((row for row in comparison.worst if row.verdict == "UNSURE"), None)
+    if worst is None:
+        return None
+    state = _state_name(worst, comparison.files > 1)
+    figures = f"{units.format_change(worst.change)} {units.format_interval(worst.low, worst.high)}"
+    count = _count(comparison.counts["UNSURE"], "UNSURE row")
+    return f"{count}; the worst is {state}: {figures.strip() or worst.reason}"
+
+
+def _hidden_line(comparison: Comparison) -> str:
+    return f"{_count(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
+
+
+def _section(rows: list[Row], several_files: bool, paint: Paint) -> Iterator[str]:
+    first = rows[0]
+    device = first.device if first.device_id is None else f"[{first.device_id}] {first.device}"
+    title = f"{first.file}: {first.benchmark}" if several_files else first.benchmark
+    title += f" on {device}" + (f", then {first.cmp_device}" if first.cmp_device else "")
+
+    columns = [
+        Column(escape.markdown(name), list(map(escape.markdown, labels)))
+        for name, labels in axis_columns([row.axes for row in rows], first.pow2_axes).items()
+    ]
+    if any(row.repeat > 1 for row in rows):
+        columns.append(Column("Repeat", [f"#{row.repeat}" for row in rows]))
+    metrics = {(row.metric, row.statistic) for row in rows if row.metric and row.statistic}
+    if len(metrics) > 1:
+        labels = [metric_label(row.metric or "", row.statistic) for row in rows]
+        columns.append(Column("Metric", list(map(escape.markdown, labels)), left=True))
+    elif metrics:
+        title += f" ({metric_label(*metrics.pop())})"
+    yield f"## {escape.markdown(title)}\n"
+    yield markdown_table([*columns, *_figure_columns(rows, paint, noise=True)])
+
+
+def _figure_columns(rows: list[Row], paint: Paint, noise: bool) -> Iterator[Column]:
+    ref, cmp = zip(*[units.format_pair(row.ref, row.cmp, row.unit) for row in rows], strict=True)
+    yield Column("Ref", ref)
+    if noise:
+        yield Column("Ref noise", [units.format_percent(row.ref_noise) for row in rows])
+    yield Column("Cmp", cmp)
+    if noise:
+        yield Column("Cmp noise", [units.format_percent(row.cmp_noise) for row in rows])
+    yield Column("Change", [units.format_change(row.change) for row in rows])
+    yield Column("Interval", [units.format_interval(row.low, row.high) for row in rows])
+    yield Column("Verdict", [row.verdict for row in rows], left=True, paint=paint)
+    if any(row.reason for row in rows):
+        yield Column("Reason", [escape.markdown(row.reason or "") for row in rows], left=True)
+
+
+def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Iterator[str]:
+    counts = [
+        (paint or str)(f"{count} {verdict}")
+        for verdict, count in comparison.counts.items()
+        if count or verdict in ("FAST", "SLOW", "SAME", "UNSURE")
+    ]
+    lines = [", ".join(counts)]
+    if comparison.geomean_change is not None:
+        direction = "higher" if comparison.higher_is_better else "lower"
+        change = units.format_change(comparison.geomean_change)
+        lines.append(f"Geomean change: {change} ({direction} is better)")
+    if comparison.hidden:
+        lines.append(_hidden_line(comparison))
+    for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):
+        lines += [f"Only in {side}: {escape.markdown(name)}" for name in names]
+    if comparison.failed_on:
+        causes = [f"{comparison.counts[verdict]} {verdict}" for verdict in comparison.failed_on]
+        lines.append(f"Gate failed: {', '.join(causes)}")
+    elif unsure := _unsure_line(comparison):
+        lines.append(f"Gate passed with {escape.markdown(unsure)}")
+    else:
+        lines.append("Gate passed")
+    yield "# Summary\n"
+    yield "".join(f"- {line}\n" for line in lines)
+
+    if rows := comparison.worst:
+        names = [escape.markdown(_state_name(row, several_files)) for row in rows]
+        yield "Worst rows:\n"
+        yield markdown_table(
+            [Column("State", names, left=True), *_figure_columns(rows, paint, noise=False)]
+        )
+    if comparison.unsure_reasons:
+        yield "To settle the UNSURE rows:\n"
+        yield "".join(
+            f"- {reason} ({_count(count, 'row')}): {REMEDIES[reason]}\n"
+            for reason, count in Counter(comparison.unsure_reasons).most_common()
+        )
+
+
+def _state_name(row: Row, with_file: bool) -> str:
+    parts = [f"{row.file}:" if with_file else "", row.benchmark]
+    parts += [f"[{row.device_id}]" if row.device_id else ""]
+    parts += [*point_labels([row.axes], row.pow2_axes), f"#{row.repeat}" if row.repeat > 1 else ""]
+    return " ".join(filter(None, parts))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,27 @@
+"""Users' text stays text: in a terminal, in Markdown and in a spreadsheet."""
+
+import re
+from functools import lru_cache
+
+# Control characters, line separators, direction overrides and stray surrogates.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Only what can start markup: an underscore inside a word, or a lone bracket, cannot.
+_MARKUP = re.compile(r"[|`*<~$]|\\(?![^\W_])|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])|&(?=#?\w+;)")
+
+
+def visible(text: str) -> str:
+    """`text` on one line, with anything a terminal would obey spelled out."""
+    if text.isprintable():
+        return text
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+@lru_cache(maxsize=4096)
+def markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", visible(text))
+
+
+def spreadsheet(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    text = visible(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

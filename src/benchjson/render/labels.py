@@ -1,0 +1,46 @@
+"""Names for metrics and states, shared by tables and plots."""
+
+from collections.abc import Iterable, Sequence
+
+from benchjson.render.units import axis_labels
+from benchjson.results import tags
+from benchjson.results.view import Axes
+
+_METRICS = {
+    tags.COLD_GPU: "GPU time",
+    tags.COLD_CPU: "CPU time",
+    tags.CPU_ONLY: "CPU time",
+    tags.BATCH: "batch GPU time",
+    tags.UTILIZATION: "share of peak bandwidth",
+    **dict.fromkeys(tags.BANDWIDTHS, "bandwidth"),
+    **dict.fromkeys(tags.ITEM_RATES, "item rate"),
+}
+
+
+def metric_label(metric: str, statistic: str | None = None) -> str:
+    label = _METRICS.get(metric, metric)
+    return f"{statistic} {label}" if statistic and metric in tags.TIMINGS else label
+
+
+def axis_names(points: Iterable[Axes]) -> list[str]:
+    """Every axis that any point has, in order of first use."""
+    return list({name: None for point in points for name in point})
+
+
+def axis_columns(points: Sequence[Axes], pow2_axes: Iterable[str] = ()) -> dict[str, list[str]]:
+    """For each axis, every point's label; blank where a point lacks the axis."""
+    columns = {}
+    for name in axis_names(points):
+        values = [point.get(name, "") for point in points]
+        labels = axis_labels(values, name in pow2_axes)
+        columns[name] = [labels[value] for value in values]
+    return columns
+
+
+def point_labels(points: Sequence[Axes], pow2_axes: Iterable[str] = ()) -> list[str]:
+    """`T=F32 N=2^6` for each point."""
+    columns = axis_columns(points, pow2_axes)
+    return [
+        " ".join(f"{name}={columns[name][row]}" for name in point)
+        for row, point in enumerate(points)
+    ]

@@ -1,0 +1,1 @@
+"""Pictures. These modules import matplotlib, so call `deps.require` before importing them."""

@@ -1,0 +1,95 @@
+"""Theme, pages and text, shared by every kind of plot."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from benchjson.render.escape import visible
+
+Item = TypeVar("Item")
+
+# Okabe and Ito's palette, which stays distinct with every common form of colour blindness.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, GREY = "#56B4E9", "#CC79A7", "#888888"
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, GREY)
+MARKERS = "osD^vPX"
+
+_CHARACTERS_PER_INCH = 12
+
+
+class Page(NamedTuple):
+    """Drawn only on demand, so that memory follows one page."""
+
+    size: tuple[float, float]  # inches
+    draw: Callable[[Figure], None]
+
+
+def theme(dark: bool) -> dict[Any, Any]:
+    ink, paper = ("#E6E6E6", "#121212") if dark else ("#1A1A1A", "white")
+    inked = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+    return {
+        **dict.fromkeys(inked, ink),
+        **dict.fromkeys(("figure.facecolor", "axes.facecolor", "savefig.facecolor"), paper),
+        "text.parse_math": False,  # a name may hold dollar signs
+        "text.usetex": False,
+        "font.size": 9,
+        "axes.titlesize": 9.5,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.useoffset": False,
+        "grid.color": ink,
+        "grid.alpha": 0.12,
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+        "savefig.dpi": 110,
+        "svg.fonttype": "none",
+    }
+
+
+def grid_pages(
+    panels: Sequence[Callable[[Axes], None]], shape: tuple[int, int], panel: tuple[float, float]
+) -> list[Page]:
+    """Pages of at most `shape` (rows, columns) panels, each `panel` inches wide and high."""
+
+    def page(chunk: Sequence[Callable[[Axes], None]]) -> Page:
+        columns = min(shape[1], len(chunk))
+        rows = -(-len(chunk) // columns)
+
+        def draw(figure: Figure) -> None:
+            for number, draw_panel in enumerate(chunk, 1):
+                draw_panel(figure.add_subplot(rows, columns, number))
+
+        return Page((panel[0] * columns, panel[1] * rows), draw)
+
+    return [page(chunk) for chunk in chunks(panels, shape[0] * shape[1])]
+
+
+def chunks(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+    """The fewest pieces of at most `most` items, as even as they can be."""
+    size = -(-len(items) // -(-len(items) // most)) if items else 1
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def wrap(text: str, inches: float, lines: int = 3) -> str:
+    """Users' text, broken and if need be shortened to fit a width."""
+    width = int(inches * _CHARACTERS_PER_INCH)
+    wrapped = textwrap.wrap(visible(text), width, break_on_hyphens=False)
+    if len(wrapped) > lines:
+        tail = visible(text)[-(width - 1) :]
+        wrapped[lines - 1 :] = [f"…{tail}"]
+    # matplotlib leaves labels that start with an underscore out of legends.
+    return (" " if text.startswith("_") else "") + "\n".join(wrapped)
+
+
+def shorten(text: str, most: int) -> str:
+    text = visible(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def with_unit(label: str, symbol: str) -> str:
+    return f"{label} ({symbol.replace('us', 'µs')})" if symbol else label

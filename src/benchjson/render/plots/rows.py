@@ -1,0 +1,142 @@
+"""Plots with a labelled row per state: changes, bars and walltimes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from benchjson.analysis.comparison import Comparison, Row
+from benchjson.analysis.points import Point
+from benchjson.analysis.walltime import WalltimeBy
+from benchjson.render import units
+from benchjson.render.labels import metric_label
+from benchjson.render.plots import canvas
+from benchjson.render.plots.canvas import Page
+from benchjson.render.plots.naming import Parts, split_shared, state_parts
+from benchjson.render.walltime_text import PHASE_HEADERS
+from benchjson.results import tags
+
+ROWS_PER_PAGE = 50
+
+_LONGEST_LABEL = 120
+# Shape repeats what colour says, for print and for colour-blind readers.
+_VERDICT_STYLES = {
+    "SLOW": (canvas.VERMILION, "^"),
+    "FAST": (canvas.BLUE, "v"),
+    "UNSURE": (canvas.ORANGE, "D"),
+    "SAME": (canvas.GREY, "o"),
+}
+
+
+def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
+    """`rows` all have a change. The worst comes first."""
+    sign = 1 if comparison.higher_is_better else -1
+    rows = sorted(rows, key=lambda row: sign * (row.change or 0.0))
+    metrics = sorted({metric_label(row.metric or "", row.statistic) for row in rows})
+    better = "higher" if comparison.higher_is_better else "lower"
+
+    def draw(axes: Axes, span: range) -> None:
+        for verdict, (color, marker) in _VERDICT_STYLES.items():
+            group = [(y, rows[y]) for y in span if rows[y].verdict == verdict]
+            if bounded := [(y, r.low, r.high) for y, r in group if r.low is not None]:
+                axes.hlines(*zip(*bounded, strict=True), color=color, linewidth=1.6)
+            if group:
+                changes = [row.change or 0.0 for _, row in group]
+                axes.plot(changes, [y for y, _ in group], marker, color=color, ms=5, label=verdict)
+        axes.axvline(0, color=canvas.GREY, linewidth=0.8, zorder=1)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(x * 100, 6):+g}%"))
+        axes.set_xlabel(canvas.wrap(f"Change in {' or '.join(metrics)} (%); {better} is better", 6))
+
+    parts = state_parts(rows)
+    if comparison.files == 1:
+        parts = [{key: text for key, text in p.items() if key[0] != "run"} for p in parts]
+    return _pages(f"{comparison.cmp} against {comparison.ref}", parts, draw)
+
+
+def bar_pages(points: list[Point]) -> list[Page]:
+    """A bar per point, with its noise. All points have one metric."""
+    order: dict[object, int] = {}
+    points = sorted(  # a state's runs go side by side
+        points,
+        key=lambda p: order.setdefault((p.benchmark, p.device_id, *p.axes.items()), len(order)),
+    )
+    first = points[0]
+    runs = list(dict.fromkeys(point.run for point in points))
+    label = metric_label(first.metric, first.statistic)
+
+    def draw(axes: Axes, span: range) -> None:
+        shown = [points[y] for y in span]
+        size, symbol = units.choose_scale(max(point.value for point in shown), first.unit)
+        values = [point.value / size for point in shown]
+        bars = axes.barh(
+            span,
+            values,
+            0.7,
+            xerr=[abs(v) * min(p.noise or 0, 1) for v, p in zip(values, shown, strict=True)],
+            color=[canvas.PALETTE[runs.index(p.run) % len(canvas.PALETTE)] for p in shown],
+            ecolor=canvas.GREY,
+        )
+        texts = [units.format_quantity(point.value, point.unit) for point in shown]
+        axes.bar_label(bars, texts, padding=3, fontsize=8)
+        axes.margins(x=0.2)
+        if first.metric == tags.UTILIZATION:
+            axes.axvline(100, color=canvas.VERMILION, linewidth=1, linestyle="--", label="peak")
+            axes.set_xlim(0, max(100, *values) * 1.15)
+        axes.set_xlabel(canvas.wrap(canvas.with_unit(label, symbol) + "; lines show ±1 stdev", 6))
+
+    return _pages("", state_parts(points), draw)
+
+
+def walltime_pages(report: WalltimeBy) -> list[Page]:
+    rows = report.rows
+
+    def draw(axes: Axes, span: range) -> None:
+        size, symbol = units.choose_scale(rows[span[0]].times.walltime, "s")
+        ends = [0.0] * len(span)
+        for (field, name), color in zip(PHASE_HEADERS.items(), canvas.PALETTE, strict=False):
+            if getattr(report.total, field):
+                widths = [getattr(rows[y].times, field) / size for y in span]
+                axes.barh(span, widths, 0.7, left=ends, color=color, label=name)
+                ends = [end + width for end, width in zip(ends, widths, strict=True)]
+        for y, end in zip(span, ends, strict=True):
+            axes.text(end, y, f" {units.format_percent(rows[y].share)}", va="center", fontsize=8)
+        axes.set_xlim(0, max(ends) * 1.13)
+        axes.set_xlabel(
+            canvas.with_unit("Walltime", symbol) + "; labels show the share of the total"
+        )
+
+    parts: list[Parts] = [
+        {
+            ("benchmark", ""): row.benchmark or "",
+            ("state", ""): f"{row.axis}={row.value}" if row.axis else row.state or "",
+            ("run", ""): row.file or "",
+        }
+        for row in rows
+    ]
+    total = units.format_quantity(report.total.walltime, "s")
+    return _pages(f"Walltime by {report.by}, {total} in all", parts, draw)
+
+
+def _pages(heading: str, parts: Sequence[Parts], draw: Callable[[Axes, range], None]) -> list[Page]:
+    shared, names = split_shared(parts)
+    labels = [canvas.shorten(name, _LONGEST_LABEL) for name in names]
+    width = 7.2 + 0.078 * max(map(len, labels))
+    title = "\n".join(canvas.wrap(line, width - 1.5, 2) for line in (heading, shared) if line)
+
+    def draw_page(span: range, figure: Figure) -> None:
+        axes = figure.add_subplot()
+        draw(axes, span)
+        axes.set_yticks(span, [labels[y] for y in span], fontsize=8.5)
+        axes.set_ylim(span[-1] + 0.7, span[0] - 0.7)
+        axes.tick_params(axis="y", length=0)
+        part = f"\nrows {span[0] + 1} to {span[-1] + 1} of {len(labels)}"
+        figure.suptitle(title + (part if len(span) < len(labels) else ""), fontsize=10)
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside lower right", ncols=5)
+
+    return [
+        Page((width, 2.1 + 0.21 * len(span)), partial(draw_page, range(span[0], span[-1] + 1)))
+        for span in canvas.chunks(range(len(labels)), ROWS_PER_PAGE)
+    ]

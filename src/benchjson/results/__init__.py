@@ -1,0 +1,1 @@
+"""The one data model, and how files become it. Imports only `stats`."""

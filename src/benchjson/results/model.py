@@ -1,0 +1,156 @@
+"""nvbench's JSON layout, version 1, as typed structs.
+
+Fields that a writer may leave out default to None and are omitted again on writing. Lists may
+be null, which is how nvbench writes an empty one.
+"""
+
+from typing import Generic, TypeVar
+
+from msgspec import Raw, Struct
+
+FORMAT_MAJOR = 1
+
+Scalar = str | int | float
+
+
+class _Record(Struct, gc=False, omit_defaults=True):
+    pass
+
+
+class Datum(_Record):
+    """A named value. nvbench writes every value as a string; `type` says how to read it."""
+
+    name: str
+    type: str | None = None
+    value: Scalar | None = None
+
+
+class Summary(_Record):
+    """One measured figure of a state. Its main datum is named `value`."""
+
+    tag: str
+    name: str | None = None
+    description: str | None = None
+    hint: str | None = None
+    hide: str | bool | None = None
+    data: list[Datum] | None = None
+
+
+class LazySummary(_Record):
+    """A summary without its labels, whose data is decoded only if someone asks for it."""
+
+    tag: str
+    data: Raw = Raw(b"null")
+
+
+SummaryT = TypeVar("SummaryT", Summary, LazySummary)
+
+
+class AxisValue(_Record):
+    """One declared value of an axis. Type axes have `is_active` in place of `value`."""
+
+    input_string: str | None = None
+    description: str | None = None
+    value: Scalar | None = None
+    is_active: bool | None = None
+
+
+class Axis(_Record):
+    """A parameter of a benchmark: `type`, `int64`, `float64` or `string`."""
+
+    name: str
+    type: str | None = None
+    flags: str | None = None
+    values: list[AxisValue] | None = None
+
+
+class _Settings(_Record, kw_only=True):
+    min_samples: int | None = None
+    min_time: float | None = None
+    max_noise: float | None = None
+    cold_warmup_runs: int | None = None
+    cold_max_warmup_walltime: float | None = None
+    batch_target_time: float | None = None
+    skip_time: float | None = None
+    timeout: float | None = None
+
+
+class State(_Settings, Generic[SummaryT]):
+    """One benchmark at one point of its axes, on one device."""
+
+    name: str
+    device: int | None = None
+    type_config_index: int | None = None
+    axis_values: list[Datum] | None = None
+    summaries: list[SummaryT] | None = None
+    is_skipped: bool | None = None
+    skip_reason: str | None = None
+
+
+class Benchmark(_Settings, Generic[SummaryT]):
+    """A benchmark and its states. `devices` is null if it uses no GPU."""
+
+    name: str
+    states: list[State[SummaryT]] | None
+    index: int | None = None
+    devices: list[int] | None = None
+    axes: list[Axis] | None = None
+
+
+class Device(_Record):
+    """A GPU, or a stand-in for the CPU. Sizes are bytes and rates are per second."""
+
+    id: int
+    name: str
+    sm_version: int | None = None
+    ptx_version: int | None = None
+    sm_default_clock_rate: int | None = None
+    number_of_sms: int | None = None
+    max_blocks_per_sm: int | None = None
+    max_threads_per_sm: int | None = None
+    max_threads_per_block: int | None = None
+    registers_per_sm: int | None = None
+    registers_per_block: int | None = None
+    global_memory_size: int | None = None
+    global_memory_bus_peak_clock_rate: int | None = None
+    global_memory_bus_width: int | None = None
+    global_memory_bus_bandwidth: int | None = None
+    l2_cache_size: int | None = None
+    shared_memory_per_sm: int | None = None
+    shared_memory_per_block: int | None = None
+    ecc_state: bool | None = None
+
+
+class Version(_Record):
+    """A version of the format or of nvbench."""
+
+    major: int | None = None
+    minor: int | None = None
+    patch: int | None = None
+    string: str | None = None
+    git_branch: str | None = None
+    git_sha: str | None = None
+    git_version: str | None = None
+    git_is_dirty: bool | None = None
+
+
+class Versions(_Record):
+    """`json` is the version of this layout."""
+
+    json: Version | None = None
+    nvbench: Version | None = None
+
+
+class Meta(_Record):
+    """How the file came about."""
+
+    argv: list[str] | None = None
+    version: Versions | None = None
+
+
+class Result(_Record, Generic[SummaryT], kw_only=True):
+    """One result file."""
+
+    meta: Meta | None = None
+    devices: list[Device] | None = None
+    benchmarks: list[Benchmark[SummaryT]] | None

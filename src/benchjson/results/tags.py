@@ -1,0 +1,56 @@
+"""The summary tags that benchjson understands, and their units."""
+
+COLD_GPU = "nv/cold/time/gpu"
+COLD_CPU = "nv/cold/time/cpu"
+CPU_ONLY = "nv/cpu_only/time/cpu"
+BATCH = "nv/batch/time/gpu"
+TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU)
+
+CLOCK_RATE = "nv/cold/sm_clock_rate/mean"
+UTILIZATION = "nv/cold/bw/global/utilization"
+BANDWIDTHS = ("nv/cold/bw/global/bytes_per_second", "nv/cpu_only/bw/global/bytes_per_second")
+ITEM_RATES = ("nv/cold/bw/item_rate", "nv/cpu_only/bw/item_rate")
+
+SAMPLE_TIMES = {
+    COLD_GPU: "nv/json/bin:nv/cold/sample_times",
+    CPU_ONLY: "nv/json/bin:nv/cpu_only/sample_times",
+}
+
+# How nvbench starts the skip reason of a state that raised.
+FAILURE_PREFIX = "Unexpected error"
+
+UNIT_OF_HINT = {
+    "duration": "s",
+    "item_rate": "items/s",
+    "byte_rate": "B/s",
+    "bytes": "B",
+    "frequency": "Hz",
+    "percentage": "fraction",
+}
+
+
+def sample_size(timing: str) -> str:
+    return f"{timing.partition('/time/')[0]}/sample_size"
+
+
+def replicate(timing: str, number: int) -> str:
+    return f"bj/replicate/{number}:{timing}"
+
+
+def known_hint(tag: str) -> str | None:
+    """The hint that one of nvbench's own tags should carry; files often have it wrong."""
+    if not tag.startswith("nv/"):
+        return None
+    if tag.endswith("/sample_size"):
+        return "sample_size"
+    if tag.endswith(("/relative", "/percent", "/utilization", ".pct", "_elapsed")):
+        return "percentage"
+    if tag.endswith("/walltime") or tag.startswith(TIMINGS):
+        return "duration"
+    if tag.startswith("nv/gmem/"):
+        return "bytes"
+    if tag in BANDWIDTHS:
+        return "byte_rate"
+    if tag in ITEM_RATES:
+        return "item_rate"
+    return "frequency" if tag == CLOCK_RATE else None

@@ -1,0 +1,133 @@
+"""Typed access to a state's axes and figures, whichever way its summaries were decoded."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from benchjson.errors import InputError
+from benchjson.results import tags
+from benchjson.results.model import Axis, Benchmark, Datum, Result, Scalar, State
+from benchjson.stats.evidence import Replicate
+
+Axes = dict[str, Scalar]
+
+_decode_data = msgspec.json.Decoder(list[Datum] | None).decode
+
+
+class StateView:
+    """One state of one file. Values that make no sense raise an InputError with their place."""
+
+    __slots__ = ("benchmark", "path", "state", "summaries")
+
+    def __init__(self, path: str, benchmark: Benchmark[Any], state: State[Any]) -> None:
+        self.path = path
+        self.benchmark = benchmark
+        self.state = state
+        self.summaries = {summary.tag: summary for summary in state.summaries or ()}
+
+    @property
+    def device_id(self) -> int | None:
+        """None for nvbench's CPU-only states, whose `device` field holds garbage."""
+        if self.benchmark.devices or self.state.name.startswith("Device="):
+            return self.state.device
+        return None
+
+    @property
+    def skip_reason(self) -> str | None:
+        """None unless the state was skipped or failed."""
+        return (self.state.skip_reason or "no reason given") if self.state.is_skipped else None
+
+    def axes(self) -> Axes:
+        axes = {}
+        for datum in self.state.axis_values or ():
+            try:
+                axes[datum.name] = typed_value(datum.type, datum.value)
+            except (ValueError, TypeError, OverflowError):
+                problem = f"{datum.value!r} is not a valid {datum.type}"
+                raise self._damaged(f"axis {datum.name!r}", problem) from None
+        return axes
+
+    def number(self, tag: str) -> float | None:
+        """A summary's main value: None if absent or text, NaN if null."""
+        if tag not in self.summaries:
+            return None
+        for datum in self._data(tag):
+            if datum.name == "value":
+                try:
+                    return math.nan if datum.value is None else float(datum.value)
+                except (ValueError, OverflowError):
+                    if datum.type == "string":
+                        return None
+                    raise self._damaged(tag, f"{datum.value!r} is not a number") from None
+        return None
+
+    def fields(self, tag: str) -> dict[str, Scalar | None]:
+        """All of a summary's data by name, as written; empty if the summary is absent."""
+        return {d.name: d.value for d in self._data(tag)} if tag in self.summaries else {}
+
+    def replicates(self, timing: str) -> tuple[Replicate, ...]:
+        """Each process's statistics; empty where the state's own figures are its one replicate."""
+        found: list[Replicate] = []
+        while (tag := tags.replicate(timing, len(found))) in self.summaries:
+            try:
+                replicate = msgspec.convert(self.fields(tag), Replicate, strict=False)
+            except msgspec.ValidationError as error:
+                raise self._damaged(tag, str(error)) from None
+            found.append(replicate)
+        return tuple(r for r in found if 0 < r.mean < math.inf and 0 < r.median < math.inf)
+
+    def _data(self, tag: str) -> list[Datum]:
+        data = self.summaries[tag].data
+        try:
+            return (_decode_data(data) if type(data) is Raw else data) or []
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise self._damaged(tag, str(error)) from None
+
+    def _damaged(self, part: str, problem: str) -> InputError:
+        return InputError(
+            f"{self.path}: benchmark {self.benchmark.name!r}, state {self.state.name!r}, "
+            f"{part}: {problem}; repair the file or write it again"
+        )
+
+
+def benchmark_views(
+    path: str, result: Result[Any]
+) -> Iterator[tuple[int, Benchmark[Any], Iterator[StateView]]]:
+    """Each benchmark with its index and its states."""
+    for position, benchmark in enumerate(result.benchmarks or ()):
+        index = position if benchmark.index is None else benchmark.index
+        yield index, benchmark, _views(path, benchmark)
+
+
+def _views(path: str, benchmark: Benchmark[Any]) -> Iterator[StateView]:
+    return (StateView(path, benchmark, state) for state in benchmark.states or ())
+
+
+def typed_value(kind: str | None, value: Any) -> Scalar:
+    """An axis value as Python's own type, so that 1, "1" and "1.0" of a number axis are equal."""
+    if kind == "int64":
+        try:
+            return int(str(value))
+        except ValueError:
+            return typed_value("float64", value)
+    if kind == "float64":
+        number = math.nan if value is None else float(value)
+        # As text, NaN equals itself and survives JSON.
+        return number if math.isfinite(number) else str(number)
+    return value if kind is None and value is not None else str(value)
+
+
+def declared_values(axis: Axis) -> Iterator[Scalar]:
+    for declared in axis.values or ():
+        value = declared.input_string if declared.value is None else declared.value
+        try:
+            yield typed_value(axis.type, value)
+        except (ValueError, OverflowError):
+            continue  # states carry their own values, so a bad declaration costs nothing
+
+
+def pow2_axes(benchmark: Benchmark[Any]) -> tuple[str, ...]:
+    return tuple(axis.name for axis in benchmark.axes or () if axis.flags == "pow2")

@@ -1,0 +1,43 @@
+"""What one side of a comparison knows about one metric of one state."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+# What disturbs a figure between runs; it decides which rule gives the interval.
+Behaviour = Literal["gpu", "cpu", "exact"]
+
+
+class Replicate(Struct, gc=False, omit_defaults=True):
+    """One process's statistics of one timing. Times are seconds per call."""
+
+    samples: int
+    mean: float
+    median: float
+    noise: float | None = None  # stdev / mean
+    run: str | None = None  # replicates of one run share its slow spells
+    pair: int | None = None  # the same number on both sides means measured interleaved
+
+
+class Estimate(Struct, gc=False):
+    """One state's figures for one metric."""
+
+    statistics: dict[str, float]  # by name, most trusted first; empty if nothing was accepted
+    behaviour: Behaviour
+    noise: float | None = None  # stdev / mean; NaN if unusable, None if never recorded (batch)
+    samples: int | None = None
+    best: float | None = None  # CPU: the metric at the fastest sample
+    clock_factor: float | None = None  # GPU: multiplies the metric into clock-free units
+    time: float | None = None  # GPU: the mean time behind the metric
+    levels: tuple[float, ...] = ()  # GPU: sample times known exactly (minimum, quartiles, ...)
+    replicates: tuple[Replicate, ...] = ()
+
+
+class Context(Struct, gc=False):
+    """What the rest of the comparison tells about one row."""
+
+    rows: int = 1  # how many rows share the error rate
+    typical_noise: float = 0.0  # the larger of the two files' median noise
+    # Both sides' sample times. A function, because few rows need them and reading is slow.
+    sample_times: Callable[[], Sequence[float]] = tuple
