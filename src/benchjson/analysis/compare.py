@@ -66,7 +66,7 @@ def compare_pairs(
         for pair, found in zip(pairs, matches, strict=True)
         for match in found
     ]
-    if rules.metric.name != "time" and not any(row.statistic for row in rows):
+    if rules.metric.name != "time" and not any(r.statistic or r.verdict == "FAILED" for r in rows):
         raise NothingToCompareError(
             f"no selected state records the metric {rules.metric.name!r} on both sides; "
             "choose another --metric"

@@ -22,6 +22,7 @@ SHORT_NAMES = {
 _ORDER_STATISTICS = ("min", "q1", "median", "q3", "max")
 # Above this time one tick is smaller than the drift allowance, so ties cannot matter.
 _TICK_MATTERS_BELOW = LARGEST_TICK * TICK_MARGIN * (1 + 1 / GPU_DRIFT)
+_ALL_TIED_BELOW = 1e-6  # relative stdev; rounding keeps it from being zero
 
 
 class Source(Struct, frozen=True):
@@ -32,6 +33,11 @@ class Source(Struct, frozen=True):
     hint: str | None
     timings: tuple[str, ...]  # the first of these that a state has lends its noise
     time_power: int = 0  # 1 for a time, -1 for a rate, 0 if unrelated or unknown
+
+    @property
+    def tags(self) -> list[str]:
+        """A state with none of these never tried to measure this."""
+        return [*(tag for _, tag in self.statistics), tags.sample_size(self.name)]
 
 
 class Metric(Struct, frozen=True):
@@ -64,10 +70,12 @@ def read_estimate(view: StateView, source: Source) -> Estimate | None:
     if not statistics:
         tried = source.name in tags.TIMINGS and view.number(_TAGS[source.name].size) == 0
         return Estimate({}, _TAGS[source.name].behaviour, samples=0) if tried else None
+    if source.time_power == 1:
+        return _with_timing(view, source, statistics, source.timings[0])
     if _is_exact(view, source):
         return Estimate(statistics, "exact")
     for timing in source.timings:
-        if source.time_power == 1 or _TAGS[timing].mean in view.summaries:
+        if _TAGS[timing].mean in view.summaries:
             return _with_timing(view, source, statistics, timing)
     # No timing to take the noise from: only the least allowance for drift applies.
     return Estimate(statistics, "cpu" if view.device_id is None else "gpu")
@@ -86,6 +94,7 @@ class _TimingTags:
         self.size = tags.sample_size(timing)
         self.mean = f"{timing}/mean"
         self.minimum = f"{timing}/min"
+        self.quartile = f"{timing}/q1"
         self.noise = f"{timing}/stdev/relative"
         self.stdev = f"{timing}/stdev/absolute"
         self.levels = [f"{timing}/{statistic}" for statistic in _ORDER_STATISTICS]
@@ -144,8 +153,10 @@ def _with_timing(
             estimate.clock_factor = _positive(clock if power == 1 else 1 / clock)
         if time < _TICK_MATTERS_BELOW:
             estimate.time = time
-            levels = [level for tag in known.levels if (level := _positive(view.number(tag)))]
-            estimate.levels = tuple(levels or ([time, time] if noise < 1e-6 else []))  # type: ignore[operator]
+            if known.minimum in view.summaries or known.quartile in view.summaries:
+                estimate.levels = tuple(filter(None, map(view.number, known.levels)))
+            elif noise is not None and noise < _ALL_TIED_BELOW:
+                estimate.levels = (time, time)
     return estimate
 
 

@@ -49,12 +49,16 @@ def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
     states = []
     hints: dict[str, str | None] = {}
     offered: dict[str, Any] = {}
+    sources = [(source, source.tags) for source in metric.sources]
     for index, benchmark, views in benchmark_views(path, result):
         pow2 = pow2_axes(benchmark)
         for view in views:
             estimates = {}
             timed = False
-            for source in metric.sources:
+            summaries = view.summaries
+            for source, telltales in () if view.state.is_skipped else sources:
+                if summaries.keys().isdisjoint(telltales):
+                    continue
                 if estimate := read_estimate(view, source):
                     estimates[source.name] = estimate
                     timed = timed or bool(estimate.statistics)
@@ -62,10 +66,11 @@ def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
                         hints[source.name] = hint_of(view, source)
             if not timed:
                 timed = any(f"{timing}/mean" in view.summaries for timing in tags.TIMINGS)
-                offered.update(dict.fromkeys(view.summaries))
+                offered.update(dict.fromkeys(() if view.skip_reason else view.summaries))
             sidecar = None
             for tag in tags.SAMPLE_TIMES.values():
-                sidecar = sidecar or find_sidecar(view, tag)
+                if tag in summaries:
+                    sidecar = sidecar or find_sidecar(view, tag)
             states.append(
                 Observation(
                     benchmark.name,
@@ -88,7 +93,7 @@ def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
 
 def check_metric_is_recorded(metric: Metric, files: list[Observations]) -> None:
     offered = [tag for file in files for tag in file.other_tags if not tag.startswith("nv/json/")]
-    if metric.name != "time" and not any(file.hints for file in files):
+    if (offered or metric.name != "time") and not any(file.hints for file in files):
         custom_first = sorted(offered, key=lambda tag: tag.startswith(("nv/", "bj/")))
         raise UsageError(
             f"no state records a number for the metric {metric.name!r}; choose from "

@@ -150,7 +150,7 @@ def _points(run: str, file: Observations, selection: Selection) -> Iterator[Poin
         device = file.devices.get(device_id) if device_id is not None else None
         for key, state in keyed(s for s in file.states if s.device_id == device_id).items():
             source, estimate = next(iter(state.estimates.items()), ("", None))
-            if not (estimate and estimate.statistics) or state.skip_reason is not None:
+            if not (estimate and estimate.statistics):
                 continue
             statistic, value = next(iter(estimate.statistics.items()))
             selected = selection.holds(state.benchmark, state.benchmark_index, state.axes)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from sys import intern
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Raw
@@ -14,6 +16,13 @@ from benchjson.stats.evidence import Replicate
 
 Axes = dict[str, Scalar]
 
+
+class _Number(msgspec.Struct, gc=False):
+    name: Literal["value"]
+    value: float
+
+
+_decode_number = msgspec.json.Decoder(tuple[_Number], strict=False).decode
 _decode_data = msgspec.json.Decoder(list[Datum] | None).decode
 
 
@@ -44,7 +53,7 @@ class StateView:
         axes = {}
         for datum in self.state.axis_values or ():
             try:
-                axes[datum.name] = typed_value(datum.type, datum.value)
+                axes[intern(datum.name)] = _typed_value_cached(datum.type, datum.value)
             except (ValueError, TypeError, OverflowError):
                 problem = f"{datum.value!r} is not a valid {datum.type}"
                 raise self._damaged(f"axis {datum.name!r}", problem) from None
@@ -52,8 +61,13 @@ class StateView:
 
     def number(self, tag: str) -> float | None:
         """A summary's main value: None if absent or text, NaN if null."""
-        if tag not in self.summaries:
+        summary = self.summaries.get(tag)
+        if summary is None:
             return None
+        try:
+            return _decode_number(summary.data)[0].value
+        except (ValueError, TypeError):
+            pass  # not lazy, or not a lone number
         for datum in self._data(tag):
             if datum.name == "value":
                 try:
@@ -118,6 +132,10 @@ def typed_value(kind: str | None, value: Any) -> Scalar:
         # As text, NaN equals itself and survives JSON.
         return number if math.isfinite(number) else str(number)
     return value if kind is None and value is not None else str(value)
+
+
+# Axes repeat few values many times; sharing the objects also shrinks what workers send back.
+_typed_value_cached = lru_cache(maxsize=4096, typed=True)(typed_value)
 
 
 def declared_values(axis: Axis) -> Iterator[Scalar]:

@@ -1,0 +1,114 @@
+"""How often bench-compare and nvbench's comparers are right on runs whose truth is known."""
+
+import argparse
+import contextlib
+import io
+import itertools
+import json
+import random
+import re
+import sys
+import tempfile
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import benchjson
+
+from _processes import SHARED, print_table
+
+PEERS = {"legacy": "nvbench_compare", "robust": "nvbench_compare_robust"}
+TOOLS = ["bench-compare", *PEERS]
+
+
+def states(result):
+    return [s for b in result["benchmarks"] for s in b["states"] if not s["is_skipped"]]
+
+
+def scaled(result, factor, positions=None):
+    """A copy in which the chosen states, or all, take `factor` times as long."""
+    result = json.loads(json.dumps(result))
+    for position, state in enumerate(states(result)):
+        for summary in state["summaries"] if positions is None or position in positions else ():
+            if "/time/" in summary["tag"] and not summary["tag"].endswith("/relative"):
+                summary["data"][0]["value"] = repr(float(summary["data"][0]["value"]) * factor)
+    return result
+
+
+def as_gpu(result):
+    """nvbench reads GPU tags only, and robust needs a clock before it says FAST or SLOW."""
+    result = json.loads(json.dumps(result).replace("cpu_only/time/cpu", "cold/time/gpu"))
+    clock = {"name": "value", "type": "float64", "value": "1e9"}
+    for state in states(result):
+        state["summaries"].append({"tag": "nv/cold/sm_clock_rate/mean", "data": [clock]})
+    return result
+
+
+def judge(tool, ref, cmp):
+    """The verdict of each measured row, and whether the tool's exit status is not zero."""
+    if tool == "bench-compare":
+        comparison = benchjson.compare(ref, cmp)
+        return [r.verdict for r in comparison.rows if r.verdict != "SKIPPED"], not comparison.passed
+    peer = import_module(f"cuda.bench.scripts.{PEERS[tool]}")
+    peer.failure_count = 0  # legacy keeps its exit status in a global
+    sys.argv = [tool, "--no-color", str(ref), str(cmp)]
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        status = peer.main()
+    return re.findall(r"\b(FAST|SLOW|SAME|AMBG) *\|$", out.getvalue(), re.MULTILINE), bool(status)
+
+
+def saved(path, result):
+    path.write_text(json.dumps(result))
+    return path
+
+
+def noise_rows(directory, scratch):
+    runs = [json.loads(path.read_text()) for path in sorted(directory.glob("*.json"))]
+    for factor in (1, 2, 3):
+        cells = []
+        for tool in TOOLS:
+            convert = (lambda result: result) if tool == "bench-compare" else as_gpu
+            generator, counts, failed = random.Random(1), Counter(), []
+            for ref, cmp in itertools.permutations(runs, 2):
+                everything = range(len(states(cmp)))
+                chosen = everything if factor == 1 else generator.sample(everything, 2)
+                sides = convert(ref), convert(scaled(cmp, factor, chosen))
+                verdicts, fails = judge(tool, *map(saved, (scratch / "a", scratch / "b"), sides))
+                counts.update(verdicts[position] for position in chosen)
+                failed.append(fails)
+            share = {verdict: count / counts.total() for verdict, count in counts.items()}
+            if factor == 1:
+                alarms = share.get("FAST", 0) + share.get("SLOW", 0)
+                cells.append(f"{alarms:.1%} FAST or SLOW, {sum(failed) / len(failed):.1%} exit 1")
+            else:
+                cells.append(f"{share.get('SLOW', 0):.1%} SLOW, {share.get('SAME', 0):.1%} SAME")
+        yield ["CPU noise, " + ("unchanged" if factor == 1 else f"two states x{factor}"), *cells]
+
+
+def gpu_rows(directory, scratch):
+    ref, cmp = directory / "2022-01_test_ref.json", directory / "2022-01_test_cmp.json"
+    pairs = {
+        "2022-01 pair": (ref, cmp),
+        "2022-01 pair, +5%": (ref, saved(scratch / "c", scaled(json.loads(cmp.read_text()), 1.05))),
+        "copy1d pair": (directory / "copy1d_run1.json", directory / "copy1d_run2.json"),
+        "lz4 pair": (directory / "lz4_run1.json", directory / "lz4_run2.json"),
+    }
+    for name, pair in pairs.items():
+        counts = [Counter(judge(tool, *pair)[0]) for tool in TOOLS]
+        yield [name, *(", ".join(f"{n} {v}" for v, n in c.most_common()) for c in counts)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=SHARED / "data")
+    data = parser.parse_args().data
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stderr(io.StringIO()):
+        rows = [
+            *noise_rows(data / "noise", Path(scratch)),
+            *gpu_rows(data / "real" / "nvbench", Path(scratch)),
+        ]
+    print_table(["Data", *TOOLS], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""JSON Schemas of everything that benchjson writes, made from the types themselves."""
+
+from typing import Any
+
+import msgspec
+
+from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.walltime import Walltime, WalltimeBy
+from benchjson.results.model import Result, Summary
+
+_TYPES = {
+    "result": Result[Summary],
+    "compare": Comparison,
+    "walltime": Walltime,
+    "walltime-by": WalltimeBy,
+}
+
+
+def schemas() -> dict[str, dict[str, Any]]:
+    """By file name."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": dialect | msgspec.json.schema(kind) for name, kind in _TYPES.items()
+    }
