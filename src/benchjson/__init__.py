@@ -1,4 +1,4 @@
-"""Compare, sum and plot benchmark results in nvbench's JSON format.
+"""Run CPU and GPU benchmarks; compare, sum and plot results in nvbench's JSON format.
 
 Public names are imported on first use, so `import benchjson` loads no third-party package.
 """
@@ -19,8 +19,17 @@ if TYPE_CHECKING:
     from benchjson.api.compare import compare as compare
     from benchjson.api.inputs import load as load
     from benchjson.api.plot import plot as plot
+    from benchjson.api.run import list_benchmarks as list_benchmarks
+    from benchjson.api.run import run as run
     from benchjson.api.text import to_text as to_text
     from benchjson.api.walltime import walltime as walltime
+    from benchjson.measure.describe.arrays import random_input as random_input
+    from benchjson.measure.describe.axes import pow2 as pow2
+    from benchjson.measure.describe.benchmark import benchmark as benchmark
+    from benchjson.measure.describe.sampling import sample as sample
+    from benchjson.measure.describe.spaces import product as product
+    from benchjson.measure.describe.spaces import rows as rows
+    from benchjson.measure.describe.state import State as State
 
 __version__ = "0.1.0"
 
@@ -30,13 +39,23 @@ _HOMES = {
     "plot": "api.plot",
     "to_text": "api.text",
     "walltime": "api.walltime",
+    "list_benchmarks": "api.run",
+    "run": "api.run",
+    "State": "measure.describe.state",
+    "benchmark": "measure.describe.benchmark",
+    "pow2": "measure.describe.axes",
+    "product": "measure.describe.spaces",
+    "random_input": "measure.describe.arrays",
+    "rows": "measure.describe.spaces",
+    "sample": "measure.describe.sampling",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'benchjson' has no attribute {name!r}")
-    deps.require("msgspec")
+    if _HOMES[name].startswith("api."):
+        deps.require("msgspec")
     return getattr(importlib.import_module(f"benchjson.{_HOMES[name]}"), name)
 
 

@@ -14,7 +14,9 @@ _PACKAGES = {
     "matplotlib": ("matplotlib", "plots"),
     "msgspec": ("msgspec", "reading and writing results"),
     "numpy": ("numpy", "working with samples"),
+    "pynvml": ("nvidia-ml-py", "GPU clocks and throttling"),
     "tomli": ("tomli", "reading configuration files on Python 3.10"),
+    "torch": ("torch", "CUDA timing and tensors"),
     "tqdm": ("tqdm", "progress bars"),
     "wcwidth": ("wcwidth", "aligning tables that hold non-ASCII text"),
 }

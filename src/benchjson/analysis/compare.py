@@ -17,10 +17,11 @@ from benchjson.analysis.observations import (
     Observation,
     Observations,
     check_metric_is_recorded,
-    missing_sidecar_warnings,
+    file_warnings,
 )
 from benchjson.errors import NothingToCompareError
 from benchjson.results import tags
+from benchjson.results.discovery import printable_path
 from benchjson.results.selection import Selection, listing
 from benchjson.stats import doubts
 from benchjson.stats.evidence import Context, Estimate
@@ -79,11 +80,13 @@ def compare_pairs(
     failed_on = [
         verdict for verdict in VERDICTS if verdict in rules.fail_on and by_verdict[verdict]
     ]
+    unfinished = [printable_path(file.path) for file in files if file.unfinished]
     return Comparison(
         rows=shown,
         counts={verdict: len(group) for verdict, group in by_verdict.items()},
         geomean_change=_geomean_change(rows),
-        passed=not failed_on,
+        passed=not (failed_on or (unfinished and rules.fail_on)),
+        unfinished=unfinished,
         failed_on=failed_on,
         unsure_reasons=dict(Counter(str(row.reason) for row in by_verdict["UNSURE"])),
         hidden=len(rows) - len(shown),
@@ -94,7 +97,7 @@ def compare_pairs(
         files=len(pairs),
         only_in_ref=[pair.name for pair in pairs if not pair.cmp],
         only_in_cmp=[pair.name for pair in pairs if not pair.ref],
-        warnings=list(dict.fromkeys(warnings + missing_sidecar_warnings(files))),
+        warnings=list(dict.fromkeys(warnings + file_warnings(files))),
     )
 
 

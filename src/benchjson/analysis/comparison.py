@@ -38,6 +38,7 @@ class Comparison(Struct):
     counts: dict[Verdict, int]
     geomean_change: float | None  # over states measured on both sides
     passed: bool
+    unfinished: list[str]  # runs that were cut short; they fail any gate
     failed_on: list[Verdict]  # the verdicts that failed the gate
     unsure_reasons: dict[str, int]
     hidden: int

@@ -29,6 +29,7 @@ class Observation(Struct, gc=False):
     timed: bool  # it has samples of some kind, if not of the metric
     estimates: dict[str, Estimate]  # by source, most preferred first
     sidecar: Sidecar | None
+    stamps: Sidecar | None
 
 
 class Observations(Struct):
@@ -40,12 +41,15 @@ class Observations(Struct):
     hints: dict[str, str | None]  # by source
     typical_noise: dict[str, float]  # by source: the median over all states
     other_tags: list[str]  # what the file offers, if it lacks the metric
+    unfinished: bool
 
     def device_name(self, device_id: int | None) -> str:
         return CPU_NAME if device_id is None else self.devices[device_id].name
 
 
-def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
+def observe(
+    metric: Metric, path: str, result: Result[Any], with_stamps: bool = False
+) -> Observations:
     states = []
     hints: dict[str, str | None] = {}
     offered: dict[str, Any] = {}
@@ -82,13 +86,16 @@ def observe(metric: Metric, path: str, result: Result[Any]) -> Observations:
                     timed,
                     estimates,
                     sidecar,
+                    find_sidecar(view, tags.SAMPLE_STAMPS) if with_stamps else None,
                 )
             )
     listed = {device.id: device for device in result.devices or ()}
     used = sorted({state.device_id for state in states if state.device_id is not None})
     devices = {i: listed.get(i) or Device(i, f"Device {i}") for i in used}
     noise = {source: _median_noise(states, source) for source in hints}
-    return Observations(path, devices, states, hints, noise, [] if hints else list(offered))
+    return Observations(
+        path, devices, states, hints, noise, [] if hints else list(offered), result.unfinished
+    )
 
 
 def check_metric_is_recorded(metric: Metric, files: list[Observations]) -> None:
@@ -101,15 +108,19 @@ def check_metric_is_recorded(metric: Metric, files: list[Observations]) -> None:
         )
 
 
-def missing_sidecar_warnings(files: list[Observations]) -> list[str]:
-    """One warning for all files, or none."""
+def file_warnings(files: list[Observations]) -> list[str]:
+    warnings = [unfinished_warning(file.path) for file in files if file.unfinished]
     paths = [f.path for f in files for s in f.states if s.sidecar and s.sidecar.path is None]
-    if not paths:
-        return []
-    return [
-        f"{listing(paths)}: the sample sidecars of {len(paths)} state(s) are missing or of the "
-        "wrong size, so their summaries are used; keep each .json-bin folder beside its JSON"
-    ]
+    if paths:  # one warning for all
+        warnings.append(
+            f"{listing(paths)}: the sample sidecars of {len(paths)} state(s) are missing or of the "
+            "wrong size, so their summaries are used; keep each .json-bin folder beside its JSON"
+        )
+    return warnings
+
+
+def unfinished_warning(path: str) -> str:
+    return f"{path} is an unfinished run; bench-run --resume finishes it"
 
 
 def _median_noise(states: list[Observation], source: str) -> float:

@@ -42,6 +42,7 @@ class Point(Struct, gc=False):
     noise: float | None  # stdev / mean
     peak_bandwidth: int | None = None
     sidecar: Sidecar | None = None
+    stamps: Sidecar | None = None
 
 
 class Histogram(Struct):
@@ -51,6 +52,14 @@ class Histogram(Struct):
     edges: Any  # seconds
     shares: list[Any]  # per point: the fraction of its samples in each bin
     outside: int  # samples beyond the edges
+
+
+class Trace(Struct):
+    """One state's samples in time."""
+
+    stamps: Any  # datetime64, UTC
+    seconds: Any
+    relative: Any  # to their median
 
 
 def points_of_files(files: list[Observations], selection: Selection) -> list[Point]:
@@ -131,6 +140,18 @@ def histogram(points: list[Point]) -> Histogram:
     return Histogram(points, edges, shares, sum(map(len, runs)) - int(numpy.sum(counts)))
 
 
+def with_stamps(points: list[Point]) -> list[Point]:
+    sampled = (point for state in with_samples(points) for point in state)
+    return [p for p in sampled if p.sidecar and p.stamps and p.stamps.size == p.sidecar.size]
+
+
+def trace(point: Point) -> Trace:
+    assert point.sidecar and point.stamps
+    seconds = point.sidecar.read()
+    median = deps.require("numpy").median(seconds)
+    return Trace(point.stamps.read().astype("datetime64[ns]"), seconds, seconds / (median or 1))
+
+
 def sweep_axis(points: Sequence[Point]) -> str | None:
     """The numeric axis that makes the best x axis: powers of two first, then the longest."""
     values: dict[str, set[object]] = {}
@@ -173,6 +194,7 @@ def _points(run: str, file: Observations, selection: Selection) -> Iterator[Poin
                     noise if noise is not None and math.isfinite(noise) else None,
                     device.global_memory_bus_bandwidth if device else None,
                     state.sidecar,
+                    state.stamps,
                 )
 
 

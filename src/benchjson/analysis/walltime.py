@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from benchjson.analysis.observations import unfinished_warning
+from benchjson.results import tags
 from benchjson.results.discovery import printable_path
 from benchjson.results.model import Benchmark, Result, Scalar
 from benchjson.results.selection import Selection
@@ -21,6 +23,7 @@ PHASES = {
     "batch": "nv/batch/walltime",
     "cupti": "nv/cupti/walltime",
     "cpu_only": "nv/cpu_only/walltime",
+    "setup": tags.SETUP_WALLTIME,
 }
 
 
@@ -32,6 +35,7 @@ class Times(Struct, gc=False):
     batch: float = 0.0
     cupti: float = 0.0
     cpu_only: float = 0.0
+    setup: float = 0.0  # with warm-up, and so with compiling
     states: int = 0
     skipped: int = 0
 
@@ -76,6 +80,7 @@ class FileTime(Struct):
     path: str
     times: Times
     benchmarks: list[BenchmarkTime]
+    unfinished: bool = False
 
 
 class Walltime(Struct):
@@ -118,7 +123,7 @@ def file_time(path: str, result: Result[Any]) -> FileTime:
         for index, benchmark, views in benchmark_views(path, result)
         for states in [[_state_time(view) for view in views]]
     ]
-    return FileTime(printable_path(path), add_up(benchmarks), benchmarks)
+    return FileTime(printable_path(path), add_up(benchmarks), benchmarks, result.unfinished)
 
 
 def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) -> Walltime:
@@ -130,6 +135,7 @@ def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) 
         files = [kept for file in files if (kept := _select(file, selection)).benchmarks]
     kept_paths = {file.path for file in files}
     warnings += [f"{path} records no walltime" for path in unrecorded if path in kept_paths]
+    warnings += [unfinished_warning(file.path) for file in files if file.unfinished]
     return Walltime(add_up(files), files, warnings)
 
 
@@ -156,7 +162,7 @@ def flatten(report: Walltime, by: Level) -> WalltimeBy:
 
 def add_up(items: Iterable[_Timed]) -> Times:
     # One addition at a time, in file order: sums then equal nvbench-walltime's to the last bit.
-    isolated = batch = cupti = cpu_only = 0.0
+    isolated = batch = cupti = cpu_only = setup = 0.0
     states = skipped = 0
     for item in items:
         times = item.times
@@ -164,10 +170,11 @@ def add_up(items: Iterable[_Timed]) -> Times:
         batch += times.batch
         cupti += times.cupti
         cpu_only += times.cpu_only
+        setup += times.setup
         states += times.states
         skipped += times.skipped
-    total = isolated + batch + cupti + cpu_only
-    return Times(total, isolated, batch, cupti, cpu_only, states, skipped)
+    total = isolated + batch + cupti + cpu_only + setup
+    return Times(total, isolated, batch, cupti, cpu_only, setup, states, skipped)
 
 
 def numbered(names: Sequence[str]) -> list[str]:
@@ -181,13 +188,13 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def _state_time(view: StateView) -> StateTime:
-    isolated, batch, cupti, cpu_only = (
+    isolated, batch, cupti, cpu_only, setup = (
         seconds if (seconds := view.number(tag)) and 0 < seconds < math.inf else 0.0
         for tag in PHASES.values()
     )
     reason = view.skip_reason
-    total = isolated + batch + cupti + cpu_only
-    times = Times(total, isolated, batch, cupti, cpu_only, 1, int(reason is not None))
+    total = isolated + batch + cupti + cpu_only + setup
+    times = Times(total, isolated, batch, cupti, cpu_only, setup, 1, int(reason is not None))
     return StateTime(view.state.name, view.device_id, view.axes(), reason, times)
 
 
@@ -221,7 +228,7 @@ def _select(file: FileTime, selection: Selection) -> FileTime:
         for b in file.benchmarks
         if (states := [s for s in b.states if selection.holds(b.name, b.index, s.axes)])
     ]
-    return FileTime(file.path, add_up(benchmarks), benchmarks)
+    return FileTime(file.path, add_up(benchmarks), benchmarks, file.unfinished)
 
 
 def _tree_rows(report: Walltime, by: Level) -> Iterator[WalltimeRow]:

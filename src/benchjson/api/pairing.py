@@ -88,10 +88,10 @@ def _from_results_directory(ref: str | None, reader: Reader[Observations]) -> tu
     wanted = _identities(observations)
     best, most_shared = None, 0
     for earlier, observations in runs:
-        shared = len(wanted & _identities(observations))
+        shared = 0 if observations.unfinished else len(wanted & _identities(observations))
         if shared > most_shared:
             best, most_shared = earlier, shared
-        if shared == len(wanted):
+        if best and shared == len(wanted):
             break
     if best is None:
         raise NothingToCompareError(

@@ -11,7 +11,7 @@ from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.metrics import Metric, parse_metric
 from benchjson.analysis.observations import (
     check_metric_is_recorded,
-    missing_sidecar_warnings,
+    file_warnings,
     observe,
 )
 from benchjson.analysis.points import Point
@@ -24,6 +24,7 @@ from benchjson.render.plots import rows
 from benchjson.render.plots.canvas import Page
 from benchjson.render.plots.histogram import histogram_pages
 from benchjson.render.plots.scaling import scaling_pages
+from benchjson.render.plots.timeline import timeline_pages
 from benchjson.results.selection import BenchmarkFilter, listing, parse_selection
 
 MAX_PAGES = 40
@@ -106,6 +107,16 @@ def sample_pages(request: Request) -> list[Page]:
     return histogram_pages(states, point_analysis.histogram)
 
 
+def stamped_pages(request: Request) -> list[Page]:
+    points = point_analysis.with_stamps(read_points(request, parse_metric(None), with_stamps=True))
+    if not points:
+        raise InputError(
+            "no selected state has time stamps; bench-run writes them, in a .json-stamps-bin "
+            "folder that must stay beside the JSON"
+        )
+    return timeline_pages(points, point_analysis.trace)
+
+
 def walltime_pages(request: Request) -> list[Page]:
     report = walltime(
         *request.paths,
@@ -125,16 +136,20 @@ def walltime_pages(request: Request) -> list[Page]:
     return rows.walltime_pages(report)
 
 
-def read_points(request: Request, metric: Metric | None = None) -> list[Point]:
+def read_points(
+    request: Request, metric: Metric | None = None, with_stamps: bool = False
+) -> list[Point]:
     if request.comparison:
         points = point_analysis.points_of_comparison(request.comparison)
     else:
         metric = metric or parse_metric(request.metric)
         selection = parse_selection(request.benchmarks, request.axes)
-        reader = Reader(partial(observe, metric), metric.needs_hints, request.jobs)
+        reader = Reader(
+            partial(observe, metric, with_stamps=with_stamps), metric.needs_hints, request.jobs
+        )
         files = reader.read_paths(request.paths, request.warnings)
         check_metric_is_recorded(metric, files)
-        request.warnings += missing_sidecar_warnings(files)
+        request.warnings += file_warnings(files)
         points = point_analysis.points_of_files(files, selection)
     if not points:
         raise InputError("no selected state has a measurement to draw")

@@ -5,11 +5,13 @@ from typing import Any
 import msgspec
 
 from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.tables import StateList
 from benchjson.analysis.walltime import Walltime, WalltimeBy
 from benchjson.results.model import Result, Summary
 
 _TYPES = {
     "result": Result[Summary],
+    "list": StateList,
     "compare": Comparison,
     "walltime": Walltime,
     "walltime-by": WalltimeBy,

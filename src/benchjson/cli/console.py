@@ -67,7 +67,8 @@ def run_command(
         console.note([f"error: {error}"])
     except MemoryError:
         console.note(["error: out of memory; give fewer files, or --jobs 1"])
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        console.note(interruption.args)
         return INTERRUPTED
     except Exception:
         # A bug of ours. Python would exit 1, which a gate would read as a regression.

@@ -47,7 +47,9 @@ def add_paths(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_filters(parser: argparse.ArgumentParser) -> None:
+def add_filters(
+    parser: argparse.ArgumentParser, effect: str = "keeps these values"
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("filters")
     group.add_argument(
         "-b",
@@ -65,8 +67,9 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=lambda text: ("axis", text),
         metavar="AXIS=VALUES",
-        help="N=16, N=[1,2], N=[2:10:2] or N[pow2]=4; applies to the latest -b, or to all",
+        help=f"N=16, N=[1,2], N=[2:10:2] or N[pow2]=4: {effect}, for the latest -b or for all",
     )
+    return group
 
 
 def filters(args: argparse.Namespace) -> dict[str, Any]:
@@ -76,7 +79,7 @@ def filters(args: argparse.Namespace) -> dict[str, Any]:
     for kind, text in args.filters or ():
         if kind == "benchmark":
             benchmarks.append((text, []))
-        else:
+        elif kind == "axis":
             (benchmarks[-1][1] if benchmarks else shared).append(text)
     return {"benchmarks": benchmarks, "axes": shared}
 
@@ -84,7 +87,7 @@ def filters(args: argparse.Namespace) -> dict[str, Any]:
 def add_metric(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--metric",
-        help="gpu, batch, cpu, bandwidth, items or any numeric summary tag "
+        help="gpu, batch, cpu, bandwidth, items, flops, memory or any numeric summary tag "
         "(default: cold GPU time, else CPU-only time, else batch time)",
     )
     group.add_argument(

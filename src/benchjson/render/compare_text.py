@@ -8,7 +8,13 @@ from operator import attrgetter
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.render import escape, units
 from benchjson.render.color import paint_verdict
-from benchjson.render.labels import axis_columns, axis_names, metric_label, point_labels
+from benchjson.render.labels import (
+    axis_columns,
+    axis_names,
+    device_label,
+    metric_label,
+    point_labels,
+)
 from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
 from benchjson.stats.doubts import REMEDIES
 
@@ -68,7 +74,7 @@ def _hidden_line(comparison: Comparison) -> str:
 
 def _section(rows: list[Row], several_files: bool, paint: Paint) -> Iterator[str]:
     first = rows[0]
-    device = first.device if first.device_id is None else f"[{first.device_id}] {first.device}"
+    device = device_label(first.device, first.device_id)
     title = f"{first.file}: {first.benchmark}" if several_files else first.benchmark
     title += f" on {device}" + (f", then {first.cmp_device}" if first.cmp_device else "")
 
@@ -118,8 +124,9 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
         lines.append(_hidden_line(comparison))
     for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):
         lines += [f"Only in {side}: {escape.markdown(name)}" for name in names]
-    if comparison.failed_on:
+    if not comparison.passed:
         causes = [f"{comparison.counts[verdict]} {verdict}" for verdict in comparison.failed_on]
+        causes += [f"{escape.markdown(path)} is unfinished" for path in comparison.unfinished]
         lines.append(f"Gate failed: {', '.join(causes)}")
     elif unsure := _unsure_line(comparison):
         lines.append(f"Gate passed with {escape.markdown(unsure)}")

@@ -14,12 +14,18 @@ _METRICS = {
     tags.UTILIZATION: "share of peak bandwidth",
     **dict.fromkeys(tags.BANDWIDTHS, "bandwidth"),
     **dict.fromkeys(tags.ITEM_RATES, "item rate"),
+    **dict.fromkeys(tags.FLOP_RATES, "arithmetic rate"),
+    tags.PEAK_MEMORY: "peak memory",
 }
 
 
 def metric_label(metric: str, statistic: str | None = None) -> str:
     label = _METRICS.get(metric, metric)
     return f"{statistic} {label}" if statistic and metric in tags.TIMINGS else label
+
+
+def device_label(name: str, device_id: int | None) -> str:
+    return name if device_id is None else f"[{device_id}] {name}"
 
 
 def axis_names(points: Iterable[Axes]) -> list[str]:

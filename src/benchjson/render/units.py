@@ -13,7 +13,12 @@ _SCALES: dict[str | None, tuple[tuple[float, str], ...]] = {
     "fraction": ((0.01, "%"),),
     **{
         unit: tuple((size, prefix + symbol) for size, prefix in _DECIMAL_PREFIXES)
-        for unit, symbol in (("B/s", "B/s"), ("Hz", "Hz"), ("items/s", "elem/s"))
+        for unit, symbol in (
+            ("B/s", "B/s"),
+            ("Hz", "Hz"),
+            ("FLOP/s", "FLOP/s"),
+            ("items/s", "elem/s"),
+        )
     },
 }
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us

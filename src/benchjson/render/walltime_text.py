@@ -18,7 +18,13 @@ from benchjson.render.table import Column, axis_headers, csv_table, markdown_tab
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 
-PHASE_HEADERS = {"isolated": "Isolated", "batch": "Batch", "cupti": "CUPTI", "cpu_only": "CPU-only"}
+PHASE_HEADERS = {
+    "isolated": "Isolated",
+    "batch": "Batch",
+    "cupti": "CUPTI",
+    "cpu_only": "CPU-only",
+    "setup": "Set-up",
+}
 
 _CSV_KEYS = {
     "file": ("file",),

@@ -13,7 +13,7 @@ RESULTS_DIRECTORY = "results"
 RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
 
 _SUFFIXES = (".json", ".json.gz")
-_SIDECAR_FOLDERS = (".json-bin", ".json-freqs-bin")
+_SIDECAR_FOLDERS = (".json-bin", ".json-freqs-bin", ".json-stamps-bin")
 
 
 class Candidate(Struct, frozen=True):

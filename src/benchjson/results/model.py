@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from msgspec import Raw, Struct
 
 FORMAT_MAJOR = 1
+BENCHJSON_FORMAT = 1  # of our additions: `meta.benchjson` and the `bj/` tags
 
 Scalar = str | int | float
 
@@ -141,11 +142,32 @@ class Versions(_Record):
     nvbench: Version | None = None
 
 
+class RunInfo(_Record):
+    """What bench-run records about a run. Times are ISO 8601."""
+
+    format: int
+    version: str
+    run: str
+    complete: bool
+    started: str | None = None
+    commit: str | None = None
+    commit_time: str | None = None
+    dirty: bool | None = None
+    versions: dict[str, str] | None = None
+    system: str | None = None
+    cpu: str | None = None
+    cores: int | None = None
+    threads: list[int] | None = None
+    thread_variables: list[str] | None = None  # each is set to the state's `threads`
+    processes: int | None = None
+
+
 class Meta(_Record):
     """How the file came about."""
 
     argv: list[str] | None = None
     version: Versions | None = None
+    benchjson: RunInfo | None = None
 
 
 class Result(_Record, Generic[SummaryT], kw_only=True):
@@ -154,3 +176,7 @@ class Result(_Record, Generic[SummaryT], kw_only=True):
     meta: Meta | None = None
     devices: list[Device] | None = None
     benchmarks: list[Benchmark[SummaryT]] | None
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.meta and self.meta.benchjson and not self.meta.benchjson.complete)

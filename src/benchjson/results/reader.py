@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from benchjson.errors import InputError, NotAResultError
-from benchjson.results.model import FORMAT_MAJOR, Result, SummaryT
+from benchjson.results.model import BENCHJSON_FORMAT, FORMAT_MAJOR, Result, SummaryT
 
 MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in practice
 
@@ -85,7 +85,7 @@ def _decode(path: str, data: bytes, summary_type: type) -> Result[Any]:
         result = decoder.decode(msgspec.json.encode(upgrade(root)))
     if not result.benchmarks:
         _check_is_result(path, msgspec.json.decode(data))
-    _check_version(path, _dig(msgspec.to_builtins(result.meta), "version", "json"))
+    _check_version(path, msgspec.to_builtins(result.meta))
     return result
 
 
@@ -97,13 +97,17 @@ def _decoder(summary_type: type) -> msgspec.json.Decoder[Result[Any]]:
 
 def _check_is_result(path: str, root: Any) -> None:
     version = _dig(root, "meta", "version", "json")
-    _check_version(path, version)
+    _check_version(path, _dig(root, "meta"))
     has_sections = isinstance(root, dict) and "devices" in root and "benchmarks" in root
     if not (version or has_sections or any("states" in entry for entry in _benchmarks(root))):
         raise NotAResultError(f"{path}: not an nvbench result (it has no benchmarks with states)")
 
 
-def _check_version(path: str, version: Any) -> None:
+def _check_version(path: str, meta: Any) -> None:
+    ours = _dig(meta, "benchjson", "format")
+    if isinstance(ours, int) and ours > BENCHJSON_FORMAT:
+        raise InputError(f"{path}: written in benchjson's newer format {ours}; upgrade benchjson")
+    version = _dig(meta, "version", "json")
     major = str(_dig(version, "major") or _dig(version, "string")).partition(".")[0]
     if major.isdecimal() and float(major) > FORMAT_MAJOR:
         name = _dig(version, "string") or major

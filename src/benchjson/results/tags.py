@@ -7,9 +7,25 @@ BATCH = "nv/batch/time/gpu"
 TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU)
 
 CLOCK_RATE = "nv/cold/sm_clock_rate/mean"
+CLOCK_SCALING = "nv/cold/sm_clock_rate/scaling/percent"
 UTILIZATION = "nv/cold/bw/global/utilization"
 BANDWIDTHS = ("nv/cold/bw/global/bytes_per_second", "nv/cpu_only/bw/global/bytes_per_second")
 ITEM_RATES = ("nv/cold/bw/item_rate", "nv/cpu_only/bw/item_rate")
+
+CUSTOM_PREFIX = "nv/python/"
+
+# Ours. nvbench's tools ignore them.
+FLOP_RATES = ("bj/cold/flop_rate", "bj/cpu_only/flop_rate")
+CPU_FLOOR = "bj/cpu_only/time/cpu/floor"
+PEAK_MEMORY = "bj/cold/peak_memory"
+TIMER_OVERHEAD = "bj/cold/timer_overhead"
+THROTTLED = "bj/cold/throttled_trials"
+SETUP_WALLTIME = "bj/setup/walltime"
+CALLS = "bj/calls"
+STOP_REASON = "bj/stop_reason"
+NOTES = "bj/notes"
+CPU_AS_GPU = "bj/cpu_as_gpu"
+SAMPLE_STAMPS = "bj/json/stamps-bin:sample_stamps"
 
 SAMPLE_TIMES = {
     COLD_GPU: "nv/json/bin:nv/cold/sample_times",
@@ -23,6 +39,7 @@ UNIT_OF_HINT = {
     "duration": "s",
     "item_rate": "items/s",
     "byte_rate": "B/s",
+    "flop_rate": "FLOP/s",
     "bytes": "B",
     "frequency": "Hz",
     "percentage": "fraction",
@@ -39,7 +56,9 @@ def replicate(timing: str, number: int) -> str:
 
 def known_hint(tag: str) -> str | None:
     """The hint that one of nvbench's own tags should carry; files often have it wrong."""
-    if not tag.startswith("nv/"):
+    if tag in FLOP_RATES:
+        return "flop_rate"
+    if not tag.startswith("nv/") or tag.startswith(CUSTOM_PREFIX):
         return None
     if tag.endswith("/sample_size"):
         return "sample_size"

@@ -36,6 +36,8 @@ class StateView:
         self.benchmark = benchmark
         self.state = state
         self.summaries = {summary.tag: summary for summary in state.summaries or ()}
+        if tags.CPU_AS_GPU in self.summaries:  # they would be judged by the rule for GPUs
+            self.summaries = {t: s for t, s in self.summaries.items() if "nv/cold/" not in t}
 
     @property
     def device_id(self) -> int | None:
@@ -77,6 +79,22 @@ class StateView:
                         return None
                     raise self._damaged(tag, f"{datum.value!r} is not a number") from None
         return None
+
+    def value(self, tag: str) -> Scalar | None:
+        """A summary's main value, in the type that the file gives it."""
+        datum = (
+            next((d for d in self._data(tag) if d.name == "value"), None)
+            if tag in self.summaries
+            else None
+        )
+        if datum is None or datum.type == "string":
+            return datum.value if datum else None
+        number = self.number(tag)
+        return (
+            int(number)
+            if datum.type == "int64" and number is not None and number.is_integer()
+            else number
+        )
 
     def fields(self, tag: str) -> dict[str, Scalar | None]:
         """All of a summary's data by name, as written; empty if the summary is absent."""

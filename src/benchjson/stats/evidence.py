@@ -15,6 +15,7 @@ class Replicate(Struct, gc=False, omit_defaults=True):
     samples: int
     mean: float
     median: float
+    floor: float | None = None  # the 2nd percentile
     noise: float | None = None  # stdev / mean
     run: str | None = None  # replicates of one run share its slow spells
     pair: int | None = None  # the same number on both sides means measured interleaved

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from benchjson.render.escape import visible
 
@@ -89,6 +90,13 @@ def wrap(text: str, inches: float, lines: int = 3) -> str:
 def shorten(text: str, most: int) -> str:
     text = visible(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def label_decades(axis: Any, span: float) -> None:
+    """For a log axis that spans this ratio. The default labels need mathtext, which is off."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 100 else (1,), numticks=8))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def with_unit(label: str, symbol: str) -> str:

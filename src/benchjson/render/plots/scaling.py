@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from benchjson.analysis.points import Point, grouped, sweep_axis
 from benchjson.render import units
@@ -88,7 +88,7 @@ def _draw(axis: str, lines: Sequence[Line], axes: Axes) -> None:
 
     if log_y:
         axes.set_yscale("log")
-        _label_decades(axes.yaxis, max(values) / min(values))
+        canvas.label_decades(axes.yaxis, max(values) / min(values))
     elif min(values) >= 0:
         axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
     label = canvas.with_unit(metric_label(first.metric, first.statistic), symbol)
@@ -121,19 +121,12 @@ def _set_x_axis(axes: Axes, axis: str, points: list[Point]) -> tuple[dict[Any, f
         axes.xaxis.set_minor_locator(NullLocator())
     elif log:
         axes.set_xscale("log")
-        _label_decades(axes.xaxis, values[-1] / values[0])
+        canvas.label_decades(axes.xaxis, values[-1] / values[0])
     else:
         whole = all(isinstance(value, int) for value in values)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=whole))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.6g}"))
     return {value: float(value) for value in values}, log
-
-
-def _label_decades(axis: Any, span: float) -> None:
-    # The default labels are mathtext, which is switched off.
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 100 else (1,), numticks=8))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _setting(axis: str, point: Point) -> object:

@@ -1,0 +1,220 @@
+"""`benchjson.run` and `benchjson.list_benchmarks`."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+import benchjson
+from benchjson import deps
+from benchjson.analysis.tables import ListedState, Run, StateList, TableRow, result_tables
+from benchjson.api.inputs import PathLike, load
+from benchjson.api.run_output import choose_output
+from benchjson.errors import BenchjsonError, UsageError
+from benchjson.measure import provenance, schedule
+from benchjson.measure.files import find_benchmark_files
+from benchjson.measure.journal import Header, Journal
+from benchjson.measure.plan import Choices, Plan, make_plan
+from benchjson.measure.process import THREAD_VARIABLES, Worker
+from benchjson.measure.recorder import Recorder
+from benchjson.results import tags
+from benchjson.results.discovery import printable_path
+from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
+from benchjson.results.selection import BenchmarkFilter, parse_selection
+from benchjson.results.writer import NVBENCH_FORMAT
+from benchjson.stats.stopping import Limits
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. The message says where the finished measurements are."""
+
+
+def run(
+    *paths: PathLike,
+    output: PathLike | None = None,
+    benchmarks: Iterable[BenchmarkFilter] = (),
+    axes: Iterable[str] = (),
+    tags: Sequence[str] = (),
+    letters: str | None = None,
+    per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
+    processes: int | None = None,
+    samples: bool = True,
+    force: bool = False,
+    resume: bool = False,
+    progress: bool = False,
+    argv: Sequence[str] = (),
+    **options: Any,
+) -> Run:
+    """Measure the benchmarks in files and directories, and write the result.
+
+    `options` are `devices`, `threads` and bench-run's limits (`min_time=2`, `batch=False`), with
+    ratios as fractions. `per_benchmark` maps a benchmark pattern to options for it alone.
+    """
+    if processes is not None and processes < 1:
+        raise UsageError(f"processes is {processes}; give a count of at least 1")
+    files = find_benchmark_files([os.fspath(path) for path in paths])
+    choices = _choices(benchmarks, axes, tags, letters, per_benchmark, options)
+    named = None if output is None else os.fspath(output)
+    checkout = provenance.describe_checkout(os.path.dirname(files[0]), [named] if named else [])
+    path, finished = choose_output(named, checkout.commit, force, resume)
+    if finished:
+        return _report(path)
+
+    with Worker(1) as lister:
+        plan = _plan(lister, files, choices)
+        header = _header(plan, files, checkout, argv, processes, os.path.lexists(path))
+        earlier = Journal(path).header() if resume else None
+        if earlier:
+            _check_resumable(path, earlier, header)
+        recorder = Recorder(path, plan, earlier or header, samples)
+        try:
+            (recorder.resume if earlier else recorder.begin)()
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}; choose another -o") from None
+        kept = f"what was measured is in {recorder.working}; run again with --resume to finish"
+        try:
+            with _progress_bar(recorder, processes, progress) as on_visit:
+                schedule.measure_states(plan.states, recorder, processes, lister, on_visit)
+            recorder.finish()
+        except KeyboardInterrupt:
+            with contextlib.suppress(OSError):
+                recorder.save()
+            raise Interrupted(f"interrupted; {kept}") from None
+        except OSError as error:
+            raise BenchjsonError(f"cannot go on: {error.strerror}; {kept}") from None
+    return _report(path)
+
+
+def list_benchmarks(
+    *paths: PathLike,
+    benchmarks: Iterable[BenchmarkFilter] = (),
+    axes: Iterable[str] = (),
+    tags: Sequence[str] = (),
+    letters: str | None = None,
+    per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
+    **options: Any,
+) -> StateList:
+    """The states that `run` would measure with the same arguments."""
+    files = find_benchmark_files([os.fspath(path) for path in paths])
+    with Worker(1) as lister:
+        plan = _plan(
+            lister, files, _choices(benchmarks, axes, tags, letters, per_benchmark, options)
+        )
+    return StateList(
+        [
+            ListedState(b.name, b.index, s.target.device, s.axes, b.pow2_axes, s.tags)
+            for b in plan.benchmarks
+            for s in b.states
+        ]
+    )
+
+
+def _choices(
+    benchmarks: Iterable[BenchmarkFilter],
+    axes: Iterable[str],
+    tags: Sequence[str],
+    letters: str | None,
+    per_benchmark: Mapping[str, Mapping[str, Any]] | None,
+    options: dict[str, Any],
+) -> Choices:
+    if isinstance(options.get("threads"), int):
+        options["threads"] = [options["threads"]]
+    tags = [tags] if isinstance(tags, str) else tags
+    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
+
+
+def _plan(lister: Worker, files: list[str], choices: Choices) -> Plan:
+    with_gpus = choices.options.get("devices") != "cpu" or bool(choices.per_benchmark)
+    patience = choices.options.get("hang_limit") or Limits().seconds_until_hung
+    return make_plan(schedule.list_benchmarks(lister, files, with_gpus, patience), choices)
+
+
+def _header(
+    plan: Plan,
+    files: list[str],
+    checkout: provenance.Checkout,
+    argv: Sequence[str],
+    processes: int | None,
+    replacing: bool,
+) -> Header:
+    info = RunInfo(
+        format=BENCHJSON_FORMAT,
+        version=benchjson.__version__,
+        run=os.urandom(6).hex(),
+        complete=False,
+        started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        commit=checkout.commit,
+        commit_time=checkout.commit_time,
+        dirty=checkout.dirty,
+        versions=plan.versions,
+        system=f"{platform.system()} {platform.machine()}",
+        cpu=provenance.cpu_model(),
+        cores=os.cpu_count(),
+        threads=sorted({state.target.threads for state in plan.states}),
+        thread_variables=list(THREAD_VARIABLES),
+        processes=processes or schedule.DEFAULT_PROCESSES,
+    )
+    words = [printable_path(provenance.without_private_paths(word)) for word in argv]
+    identities = [
+        plan.devices,
+        *((b.name, [(s.device_id, s.axes) for s in b.states]) for b in plan.benchmarks),
+    ]
+    states = hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
+    meta = Meta(words, NVBENCH_FORMAT, info)
+    return Header(meta, provenance.code_fingerprint(files, checkout), states, replacing)
+
+
+def _check_resumable(path: str, earlier: Header, now: Header) -> None:
+    assert earlier.meta.benchjson and now.meta.benchjson
+    if earlier.code != now.code or earlier.meta.benchjson.versions != now.meta.benchjson.versions:
+        raise UsageError(
+            f"{path}: the code has changed since this run began; start over with --force"
+        )
+    if earlier.states != now.states:
+        began = " ".join(earlier.meta.argv or ()) or "other arguments"
+        raise UsageError(
+            f"{path}: this run began with other states or devices ({began}); "
+            "give the same filters, or start over with --force"
+        )
+
+
+@contextlib.contextmanager
+def _progress_bar(
+    recorder: Recorder, processes: int | None, show: bool
+) -> Iterator[Callable[[int], None]]:
+    if not show:
+        yield lambda number: None
+        return
+    planned = processes or schedule.DEFAULT_PROCESSES
+    counted = [planned if t.done else min(len(t.visits), planned) for t in recorder.tallies]
+    layout = "measuring {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left"
+    with deps.require("tqdm").tqdm(
+        total=planned * len(counted),
+        initial=sum(counted),
+        bar_format=layout,
+        leave=False,
+        smoothing=0,
+    ) as bar:
+
+        def on_visit(number: int) -> None:
+            tally = recorder.tallies[number]
+            reached = planned if tally.done else min(len(tally.visits), planned)
+            bar.update(reached - counted[number])
+            counted[number] = reached
+
+        yield on_visit
+
+
+def _report(path: str) -> Run:
+    result = load(path)
+    tables = result_tables(path, result)
+    return Run(path, result, tables, sum(_has_failed(row) for t in tables for row in t.rows))
+
+
+def _has_failed(row: TableRow) -> bool:
+    return (row.skip_reason or "").startswith(tags.FAILURE_PREFIX)

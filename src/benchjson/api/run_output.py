@@ -1,0 +1,98 @@
+"""Where a run writes, decided before anything is measured."""
+
+import contextlib
+import glob
+import itertools
+import os
+import time
+from collections.abc import Iterator
+
+from benchjson.api.inputs import load
+from benchjson.errors import UsageError
+from benchjson.measure import journal
+from benchjson.results.discovery import RESULTS_DIRECTORY, RUN_TIME_FORMAT
+from benchjson.results.export import cpu_as_gpu
+from benchjson.results.writer import write_result, write_whole
+
+
+def choose_output(
+    path: str | None, commit: str | None, force: bool, resume: bool
+) -> tuple[str, bool]:
+    """The path, and whether `resume` found the run there finished already."""
+    if path is None or os.path.isdir(path) or path.endswith(("/", os.sep)):
+        directory = path or RESULTS_DIRECTORY
+        if not resume:
+            return _new_name(directory, commit), False
+        journals = glob.glob(os.path.join(glob.escape(directory), "*" + journal.SUFFIX))
+        if not journals:
+            raise UsageError(
+                f"--resume: there is no unfinished run in {directory}; name one with -o"
+            )
+        path = max(journals, key=os.path.getmtime).removesuffix(journal.SUFFIX)
+
+    unfinished = journal.Journal(path).header() is not None
+    if unfinished and not (resume or force):
+        raise UsageError(
+            f"{path} is an unfinished run; --resume finishes it and --force starts over"
+        )
+    if resume and not unfinished and os.path.exists(path) and not force:
+        meta = load(path).meta
+        if not (meta and meta.benchjson and meta.benchjson.complete):
+            raise UsageError(
+                f"--resume: {path}{journal.SUFFIX} is missing; start over with --force"
+            )
+        return path, True
+    check_writable(path, force or unfinished)
+    return path, False
+
+
+def check_outputs(extras: list[str], result: str | None, force: bool) -> None:
+    """For the files that are written beside the result."""
+    paths = [os.path.realpath(path) for path in (*extras, result) if path]
+    if len(set(paths)) < len(paths):
+        raise UsageError("two outputs have the same path; give each its own")
+    for path in extras:
+        check_writable(path, force)
+
+
+def write_text(path: str, text: str) -> None:
+    with _writing(path):
+        write_whole(path, text.encode())
+
+
+def export_for_nvbench(source: str, target: str) -> None:
+    with _writing(target):
+        write_result(target, cpu_as_gpu(load(source), source, target))
+
+
+@contextlib.contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}; the result itself is saved"
+        ) from None
+
+
+def check_writable(path: str, force: bool) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{path} is not a regular file; choose another path")
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists; --force replaces it")
+    existing = os.path.dirname(os.path.abspath(path))
+    while not os.path.lexists(existing):
+        existing = os.path.dirname(existing)
+    if not (os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)):
+        raise UsageError(f"cannot write {path}: {existing} is not a writable directory")
+
+
+def _new_name(directory: str, commit: str | None) -> str:
+    stem = time.strftime(RUN_TIME_FORMAT, time.gmtime()) + (f"-{commit[:8]}" if commit else "")
+    paths = (
+        os.path.join(directory, f"{stem}{f'_{n}' if n > 1 else ''}.json")
+        for n in itertools.count(1)
+    )
+    path = next(path for path in paths if not os.path.lexists(path))
+    check_writable(path, force=False)
+    return path

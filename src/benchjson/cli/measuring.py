@@ -1,0 +1,104 @@
+"""Flags that choose states and say how long to measure them."""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from benchjson.cli import options
+
+
+def add_choices(parser: argparse.ArgumentParser) -> None:
+    group = options.add_filters(parser, "replaces the axis's values")
+    group.add_argument(
+        "--tag", dest="tags", action="append", help="states with this tag; repeatable"
+    )
+    group.add_argument(
+        "--range", dest="letters", metavar="A-C,X", help="benchmarks by first letter"
+    )
+    _add(
+        group,
+        ["-d", "--devices", "--device"],
+        str,
+        "LIST",
+        "cpu, cuda, GPU ids or all (default: the CPU and the first GPU)",
+    )
+    _add(
+        group,
+        ["--threads"],
+        _counts,
+        "LIST",
+        "thread counts, such as 1,2 (default: the benchmark's)",
+    )
+
+
+def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group(
+        "limits",
+        "Each counts over all of a state's processes. Given twice, a flag goes with its -b.",
+    )
+    for flag, kind, metavar, text in (
+        ("--min-samples", options.count, "N", "default: 10"),
+        ("--min-time", float, "SECONDS", "least time spent sampling (default: 0.4)"),
+        ("--max-noise", options.percent, "PERCENT", "stdev to aim for (default: 0.5 on a GPU)"),
+        ("--timeout", float, "SECONDS", "most time spent sampling (default: 15)"),
+        ("--skip-time", _seconds_or_off, "SECONDS", "skip states whose call is faster"),
+        ("--stopping-criterion", str, "NAME", "stdrel (default), entropy or sample-count"),
+        ("--target-samples", options.count, "N", "for sample-count (default: 100)"),
+        ("--max-angle", float, "DEGREES", "for entropy (default: 0.048)"),
+        ("--min-r2", float, "R2", "for entropy (default: 0.36)"),
+        ("--throttle-threshold", options.percent, "PERCENT", "of the GPU's clock (default: 75)"),
+        (
+            "--hang-limit",
+            float,
+            "SECONDS",
+            "kill a visit after this (default: 20 timeouts, at least 30)",
+        ),
+    ):
+        _add(group, [flag], kind, metavar, text)
+    for flag, setting, text in (
+        ("--no-batch", ("batch", False), "measure no batch time on a GPU"),
+        ("--profile", ("profile", True), "one call, with no warm-up, for a profiler"),
+    ):
+        group.add_argument(flag, dest="filters", action="append_const", const=setting, help=text)
+    return group
+
+
+def choices(args: argparse.Namespace) -> dict[str, Any]:
+    """The API's arguments. A flag given once holds for the whole run, wherever it stands."""
+    chosen = {**options.filters(args), "tags": args.tags or (), "letters": args.letters}
+    uses = Counter(name for name, _ in args.filters or ())
+    per_benchmark: dict[str, dict[str, Any]] = {}
+    scope = chosen
+    for name, value in args.filters or ():
+        if name == "benchmark":
+            scope = per_benchmark.setdefault(value, {})
+        elif name != "axis":
+            (scope if uses[name] > 1 else chosen)[name] = value
+    return chosen | {"per_benchmark": {name: own for name, own in per_benchmark.items() if own}}
+
+
+def _add(
+    group: argparse._ArgumentGroup,
+    flags: list[str],
+    kind: Callable[[str], Any],
+    metavar: str,
+    text: str,
+) -> None:
+    """Kept in one list with -b and -a, because their order matters."""
+    name = next(flag for flag in flags if flag.startswith("--"))[2:].replace("-", "_")
+
+    def number(value: str) -> tuple[str, Any]:  # argparse shows this name in its messages
+        return name, kind(value)
+
+    group.add_argument(
+        *flags, dest="filters", action="append", type=number, metavar=metavar, help=text
+    )
+
+
+def _counts(text: str) -> list[int]:
+    return list(dict.fromkeys(options.count(part.strip()) for part in text.strip("[]").split(",")))
+
+
+def _seconds_or_off(text: str) -> float:
+    return max(float(text), 0.0)  # nvbench writes -1 for off

@@ -1,0 +1,1 @@
+"""What users write benchmarks with: axes, spaces, the decorator and State."""

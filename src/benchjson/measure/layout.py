@@ -1,0 +1,73 @@
+"""A plan and its tallies in the shape of a result file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from benchjson.measure.messages import Label
+from benchjson.measure.plan import PlannedBenchmark, PlannedState
+from benchjson.measure.provenance import without_private_paths
+from benchjson.measure.summaries import measured_summaries, walltime_summaries
+from benchjson.measure.tally import Tally
+from benchjson.results import tags
+from benchjson.results.model import Axis, AxisValue, Benchmark, Device, State, Summary
+from benchjson.results.writer import make_datum
+
+NOT_MEASURED = "Not measured: the run is unfinished"
+
+
+def result_state(
+    benchmark: PlannedBenchmark, planned: PlannedState, device: Device, tally: Tally, run: str
+) -> State[Summary]:
+    on_gpu = planned.target.device != "cpu"
+    reason = tally.visits[-1].skip_reason if tally.visits else None
+    if tally.failure:
+        reason = f"{tags.FAILURE_PREFIX}: {tally.failure}"
+    elif not (reason or tally.samples):
+        reason = NOT_MEASURED
+
+    summaries: list[Summary] = []
+    if reason is None:
+        summaries += measured_summaries(tally, on_gpu, device, run)
+    # A benchmark's states are grouped by device, with the CPU first or last.
+    ends = benchmark.states[0], benchmark.states[-1]
+    padded = reason is not None or on_gpu or any(end.target.device != "cpu" for end in ends)
+    summaries += walltime_summaries(tally, on_gpu, padded)
+
+    words = [
+        f"{a}={_input_text(v, a in benchmark.pow2_axes, '2^')}" for a, v in planned.axes.items()
+    ]
+    return State(
+        name=" ".join([f"Device={device.id}", *words]),
+        device=device.id,
+        type_config_index=0,
+        axis_values=[make_datum(axis, value) for axis, value in planned.axes.items()],
+        summaries=summaries,
+        is_skipped=reason is not None,
+        skip_reason=reason and without_private_paths(reason),
+        min_samples=planned.limits.min_samples,
+        min_time=planned.limits.min_time,
+        max_noise=planned.limits.max_noise,
+        skip_time=planned.limits.skip_time or -1.0,
+        timeout=planned.limits.timeout,
+    )
+
+
+def result_benchmark(benchmark: PlannedBenchmark, states: Sequence[Any] = ()) -> Benchmark[Summary]:
+    axes = []
+    for axis, kind in benchmark.axis_types.items():
+        pow2 = axis in benchmark.pow2_axes
+        values = [
+            AxisValue(
+                _input_text(v, pow2), f"{_input_text(v, pow2, '2^')} = {v}" if pow2 else "", v
+            )
+            for v in dict.fromkeys(s.axes[axis] for s in benchmark.states if axis in s.axes)
+        ]
+        axes += [Axis(axis, kind, "pow2" if pow2 else "", values)] if values else []
+    devices = list(dict.fromkeys(state.device_id for state in benchmark.states))
+    return Benchmark(benchmark.name, list(states), benchmark.index, devices, axes)
+
+
+def _input_text(value: Label, pow2: bool, prefix: str = "") -> str:
+    if pow2:
+        return f"{prefix}{int(value).bit_length() - 1}"
+    return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,246 @@
+"""From what the files hold and what the user chose, to the list of states to measure."""
+
+import dataclasses
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from benchjson.errors import UsageError
+from benchjson.measure.describe.benchmark import MAX_STATES, THREADS_AXIS
+from benchjson.measure.messages import Label, ListedBenchmark, ListedPoint, Listing, Target
+from benchjson.measure.overrides import override_axis
+from benchjson.measure.provenance import cpu_model
+from benchjson.results.model import Device
+from benchjson.results.selection import Scope, Selection, listing, names_benchmark
+from benchjson.stats.stopping import Limits
+
+NO_GPU_NAME = "no GPU"
+
+
+class Choices(Struct):
+    """What the user asked for. `options` holds `devices`, `threads` and the fields of Limits."""
+
+    selection: Selection
+    tags: Sequence[str]
+    letters: str | None
+    options: Mapping[str, Any]
+    per_benchmark: Mapping[str, Mapping[str, Any]]  # options by -b pattern
+
+
+class PlannedState(Struct):
+    target: Target
+    device_id: int
+    axes: dict[str, Label]  # as the result has them: with threads, and of one type per axis
+    tags: list[str]
+    limits: Limits
+    isolate: bool
+    skip_reason: str | None
+
+
+class PlannedBenchmark(Struct):
+    name: str
+    index: int
+    pow2_axes: list[str]
+    axis_types: dict[str, str]
+    states: list[PlannedState]
+
+
+class Plan(Struct):
+    benchmarks: list[PlannedBenchmark]
+    devices: list[Device]
+    versions: dict[str, str]
+
+    @property
+    def states(self) -> list[PlannedState]:
+        return [state for benchmark in self.benchmarks for state in benchmark.states]
+
+
+def make_plan(found: Listing, choices: Choices) -> Plan:
+    names = _distinct_names(found.benchmarks)
+    _check_choices(found.benchmarks, names, choices)
+    gpus = [msgspec.convert(gpu, Device) for gpu in found.gpus]
+    # GPUs keep their own ids, so the stand-ins come after them.
+    devices = {f"cuda:{gpu.id}": gpu for gpu in gpus}
+    devices |= {"cpu": Device(len(gpus), cpu_model()), "cuda": Device(len(gpus) + 1, NO_GPU_NAME)}
+
+    benchmarks = []
+    total = 0
+    for index, (name, listed) in enumerate(zip(names, found.benchmarks, strict=True)):
+        scopes = [s for s in _scopes(choices) if s.holds_benchmark(name, index)]
+        if not scopes or not _in_letters(name, choices.letters):
+            continue
+        options = dict(choices.options)
+        for pattern, own in choices.per_benchmark.items():
+            options |= own if names_benchmark(pattern, name, index) else {}
+        places = _places(listed.devices, options.pop("devices", None), found)
+        benchmark = _plan_benchmark(
+            listed, name, index, scopes, choices.tags, options, places, devices, found
+        )
+        benchmarks += [benchmark] if benchmark.states else []
+        if (total := total + len(benchmark.states)) > MAX_STATES:
+            raise UsageError(f"the run has over {MAX_STATES} states; choose some with -b and -a")
+    if not benchmarks:
+        offers = (
+            f"{n} ({', '.join(b.devices)})" for n, b in zip(names, found.benchmarks, strict=True)
+        )
+        raise UsageError(
+            f"together, the filters select nothing; the benchmarks are: {listing(offers)}"
+        )
+    used = {state.device_id for benchmark in benchmarks for state in benchmark.states}
+    return Plan(benchmarks, [d for d in devices.values() if d.id in used], found.versions)
+
+
+def _plan_benchmark(
+    listed: ListedBenchmark,
+    name: str,
+    index: int,
+    scopes: list[Scope],
+    tags: Sequence[str],
+    options: dict[str, Any],
+    places: list[str],
+    devices: dict[str, Device],
+    found: Listing,
+) -> PlannedBenchmark:
+    counts = options.pop(THREADS_AXIS, None) or listed.threads
+    try:
+        limits = dataclasses.replace(Limits(**listed.limits), **options)  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        raise UsageError(str(error).removeprefix("Limits.__init__() ")) from None
+    declared = [
+        ListedPoint(p.labels | {THREADS_AXIS: n}, p.tags) for p in listed.points for n in counts
+    ]
+    pow2 = list(listed.pow2_axes)
+    points: dict[frozenset[tuple[str, Label]], ListedPoint] = {}
+    for scope in scopes:
+        scoped = [p for p in declared if not tags or not set(tags).isdisjoint(p.tags)]
+        # A later override of an axis replaces an earlier one.
+        for axis, spec in {spec.name: spec for spec in scope.axes}.items():
+            if any(axis in point.labels for point in declared):
+                scoped = override_axis(scoped, spec, axis in listed.closed_axes)
+                pow2 += [axis] if spec.pow2 else []
+        points |= {frozenset(point.labels.items()): point for point in scoped}
+
+    values: dict[str, set[Label]] = {}
+    for point in (*declared, *points.values()):
+        for axis, label in point.labels.items():
+            values.setdefault(axis, set()).add(label)
+    types = {axis: _axis_type(labels) for axis, labels in values.items()}
+    convert = {"int64": int, "float64": float, "string": str}
+    states = []
+    for place in places:
+        for point in points.values():
+            labels = dict(point.labels)
+            threads = int(labels.pop(THREADS_AXIS))
+            if threads < 1:
+                raise UsageError(f"threads is {threads}; give a count of at least 1")
+            states.append(
+                PlannedState(
+                    Target(listed.file, listed.name, labels, place, threads),
+                    devices[place].id,
+                    {axis: convert[types[axis]](label) for axis, label in point.labels.items()},
+                    point.tags,
+                    limits,
+                    listed.isolate,
+                    found.no_gpu_reason if place == "cuda" else None,
+                )
+            )
+    exact = [a for a in dict.fromkeys(pow2) if all(_is_power_of_two(v) for v in values[a])]
+    return PlannedBenchmark(name, index, exact, types, states)
+
+
+def _places(
+    kinds: list[str], wanted: str | Iterable[str | int] | None, found: Listing
+) -> list[str]:
+    """cpu and cuda:N for each device to use; a bare cuda stands for a GPU that is not there."""
+    gpus = [f"cuda:{gpu['id']}" for gpu in found.gpus]
+    words = wanted.strip("[] ").split(",") if isinstance(wanted, str) else wanted
+    places = ["cpu", *(gpus[:1] or ["cuda"])] if words is None else []
+    for word in (str(word).strip().lower() for word in words or ()):
+        number = word.removeprefix("cuda:")
+        if word == "cpu":
+            places.append(word)
+        elif word == "all":
+            places += ["cpu", *(gpus or ["cuda"])]
+        elif word != "cuda" and not number.isdecimal():
+            raise UsageError(
+                f"--devices {word!r}: choose from cpu, cuda, GPU ids such as 0,1, and all"
+            )
+        elif "cuda" not in kinds:
+            continue
+        elif not gpus:
+            raise UsageError(f"--devices {word}: {found.no_gpu_reason}; use --devices cpu")
+        elif word != "cuda" and int(number) >= len(gpus):
+            raise UsageError(f"--devices {word}: the GPUs are: {listing(range(len(gpus)))}")
+        else:
+            places.append(gpus[0 if word == "cuda" else int(number)])
+    return [place for place in dict.fromkeys(places) if place.partition(":")[0] in kinds]
+
+
+def _check_choices(benchmarks: list[ListedBenchmark], names: list[str], choices: Choices) -> None:
+    for scope in _scopes(choices):
+        held = [b for i, b in enumerate(benchmarks) if scope.holds_benchmark(names[i], i)]
+        if not held:
+            raise UsageError(
+                f"-b {scope.benchmark!r} selects nothing; the benchmarks are: {listing(names)}"
+            )
+    for spec in {spec for scope in _scopes(choices) for spec in scope.axes}:
+        scopes = [scope for scope in _scopes(choices) if spec in scope.axes]
+        held = [
+            b
+            for i, b in enumerate(benchmarks)
+            if any(s.holds_benchmark(names[i], i) for s in scopes)
+        ]
+        axes = [
+            *dict.fromkeys(axis for b in held for p in b.points for axis in p.labels),
+            THREADS_AXIS,
+        ]
+        if spec.name not in axes:
+            raise UsageError(f"-a {spec.source!r} names no axis; the axes are: {listing(axes)}")
+    known = sorted({tag for b in benchmarks for point in b.points for tag in point.tags})
+    for tag in choices.tags:
+        if tag not in known:
+            raise UsageError(f"--tag {tag!r} selects nothing; the tags are: {listing(known)}")
+
+
+def _scopes(choices: Choices) -> tuple[Scope, ...]:
+    return choices.selection.scopes or (Scope(None, ()),)
+
+
+def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
+    """A name that several files use gets the file's path in front."""
+    uses = Counter(benchmark.name for benchmark in benchmarks)
+    root = os.path.commonpath([os.path.dirname(benchmark.file) for benchmark in benchmarks])
+    return [
+        b.name
+        if uses[b.name] == 1
+        else ".".join([*os.path.relpath(b.file, root)[:-3].split(os.sep), b.name])
+        for b in benchmarks
+    ]
+
+
+def _in_letters(name: str, letters: str | None) -> bool:
+    return letters is None or any(
+        low <= name[:1].lower() <= high for low, high in _letter_ranges(letters)
+    )
+
+
+def _letter_ranges(letters: str) -> Iterator[tuple[str, str]]:
+    for part in letters.lower().replace(" ", "").split(","):
+        if not re.fullmatch(r"\w(-\w)?", part) or part[0] > part[-1]:
+            raise UsageError(f"--range {letters!r}: write letters and rising ranges, such as a-c,x")
+        yield part[0], part[-1]
+
+
+def _axis_type(labels: set[Label]) -> str:
+    if any(isinstance(label, str) for label in labels):
+        return "string"
+    return "float64" if any(isinstance(label, float) for label in labels) else "int64"
+
+
+def _is_power_of_two(value: Label) -> bool:
+    return isinstance(value, int) and value > 0 and value.bit_count() == 1

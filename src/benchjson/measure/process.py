@@ -1,0 +1,150 @@
+"""A worker, as its parent sees it."""
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from benchjson.errors import BenchjsonError, UsageError
+from benchjson.measure.messages import MARK
+
+Reply = TypeVar("Reply")
+
+# Each library reads its variable once, on loading, so a worker serves one thread count.
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
+)
+# glibc raises these as large blocks are freed, which would make a state's page faults depend on
+# the states before it. They are fixed where a long-running program ends up.
+_MALLOC_SETTINGS = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+_INSIDE_WORKER = "BENCHJSON_WORKER"
+_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "__main__.py")
+_POLL_SECONDS = 0.5
+_EXIT_SECONDS = 10
+
+
+class WorkerLost(BenchjsonError):
+    """The worker crashed, or hung and was killed."""
+
+
+class Worker:
+    """A context: on leaving it, the process and all that it started are gone."""
+
+    def __init__(self, threads: int) -> None:
+        if _INSIDE_WORKER in os.environ:
+            raise UsageError(
+                'a benchmark file starts a run; put that under if __name__ == "__main__"'
+            )
+        self.threads = threads
+        self._busy = False
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._process = subprocess.Popen(
+            [sys.executable, "-X", "faulthandler", _ENTRY],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={
+                **_MALLOC_SETTINGS,
+                **os.environ,
+                **dict.fromkeys(THREAD_VARIABLES, str(threads)),
+                _INSIDE_WORKER: "1",
+            },
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+        )
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def ask(
+        self,
+        kind: str,
+        request: object,
+        reply_type: type[Reply],
+        seconds: float,
+        while_waiting: Callable[[], None] = lambda: None,
+    ) -> Reply:
+        self._busy = True
+        self._send(kind, request)
+        deadline = time.monotonic() + seconds
+        line: bytes | None
+        while True:
+            try:
+                line = self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                # Not end-of-file, if something that the benchmark forked still holds the pipe.
+                line = b"" if self._process.poll() is not None else None
+            if line:
+                self._busy = False
+                return msgspec.json.decode(line, type=reply_type)
+            if line is not None:
+                raise WorkerLost(self._cause_of_death())
+            if time.monotonic() > deadline:
+                raise WorkerLost(f"no answer in {seconds:g} s, so it was killed; see --hang-limit")
+            while_waiting()
+
+    def close(self) -> None:
+        try:
+            if not self._busy:
+                self._busy = True
+                self._send("exit", None)
+                self._listener.join(_EXIT_SECONDS)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(1)
+        finally:
+            self._kill()
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _kill(self) -> None:
+        assert self._process.stdin
+        if self._process.stdin.closed:
+            return
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        self._process.wait()
+        self._listener.join(1)
+
+    def _send(self, kind: str, request: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # a dead worker shows when its reply is awaited
+            self._process.stdin.write(msgspec.json.encode([kind, request]) + b"\n")
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                if line.startswith(MARK) and line.endswith(b"\n"):
+                    self._replies.put(line[len(MARK) :])
+        self._replies.put(b"")
+
+    def _cause_of_death(self) -> str:
+        try:
+            status = self._process.wait(_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "its process closed the channel to bench-run"
+        if status >= 0:
+            return f"its process exited with status {status}"
+        name = {member.value: member.name for member in signal.Signals}.get(-status, -status)
+        return f"its process died of {name}" + (
+            ", perhaps out of memory" if name == "SIGKILL" else ""
+        )

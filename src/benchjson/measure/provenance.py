@@ -1,0 +1,95 @@
+"""What was measured, and on what. Nothing here names a host or a user."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+# Untracked files that benchmarking itself leaves about; they do not change what is measured.
+_OUR_OUTPUT = re.compile(
+    r"(^|/)(results|__pycache__)/|\.json(\.gz)?(\.\w+)*$|-bin/|\.(csv|md|html|png|svg|pdf)$"
+)
+
+
+class Checkout(NamedTuple):
+    commit: str | None = None
+    commit_time: str | None = None
+    dirty: bool | None = None
+    changes: bytes = b""  # uncommitted edits to tracked files
+
+
+def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
+    head = git(directory, "log", "-1", "--no-show-signature", "--format=%H %cI")
+    root = git(directory, "rev-parse", "--show-toplevel")
+    if not (head and root):
+        return Checkout()
+    top = os.fsdecode(root.strip())
+    ours = {os.path.realpath(path) for path in outputs}
+    edited, untracked = [], []
+    status = git(top, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    for entry in filter(None, os.fsdecode(status or b"").split("\0")):
+        path = entry[3:]
+        if os.path.realpath(os.path.join(top, path)) in ours or re.search(
+            r"\.json-[\w-]*bin/", path
+        ):
+            continue
+        if not entry.startswith("??"):
+            edited.append(path)
+        elif not _OUR_OUTPUT.search(path):
+            untracked.append(path)
+    changes = (
+        git(top, "--literal-pathspecs", "diff", "--no-ext-diff", "HEAD", "--", *edited[:500])
+        if edited
+        else b""
+    )
+    commit, when = head.decode().split()
+    return Checkout(commit, when, bool(edited or untracked), changes or b"")
+
+
+def git(directory: str, *arguments: str) -> bytes | None:
+    """None if git is absent or fails, as it does outside a repository."""
+    try:
+        command = ["git", "--no-optional-locks", "-C", directory, *arguments]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def code_fingerprint(files: Sequence[str], checkout: Checkout) -> str:
+    digest = hashlib.sha256((checkout.commit or "").encode() + checkout.changes)
+    for path in files:
+        with open(path, "rb") as file:
+            digest.update(file.read())
+    return digest.hexdigest()
+
+
+@cache
+def cpu_model() -> str:
+    name = ""
+    with contextlib.suppress(OSError, subprocess.CalledProcessError):
+        if sys.platform == "linux":
+            with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as file:
+                text = file.read(1 << 14)
+            # Arm gives no name, only a maker and a part number.
+            names = re.findall(r"^model name\s*:(.*)", text, re.MULTILINE)[:1]
+            parts = re.findall(r"^CPU (?:implementer|part)\s*:(.*)", text, re.MULTILINE)[:2]
+            name = " ".join(names or [platform.machine(), *parts])
+        elif sys.platform == "darwin":
+            name = subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True)
+    return " ".join((name or platform.processor() or "CPU").split())
+
+
+def without_private_paths(text: str) -> str:
+    """Absolute paths often hold a user's name, so only their last part stays."""
+    text = text.replace(os.getcwd() + os.sep, "")
+    if len(home := os.path.expanduser("~")) > 1:
+        text = re.sub(re.escape(home) + r"(?![\w.-])", "~", text)
+    return re.sub(
+        r"""(?<![^\s'"(=])(?:[A-Za-z]:|~)?(?:[\\/][^\s\\/'"]+)+[\\/](?=[^\s'"])""", ".../", text
+    )

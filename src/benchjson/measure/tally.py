@@ -1,0 +1,45 @@
+"""What a state's visits add up to."""
+
+from array import array
+
+from benchjson.measure.messages import Progress, Visit
+from benchjson.stats.summary import SampleSummary, summarize
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.visits: list[Visit] = []  # without their samples, which are pooled below
+        self.replicates: list[SampleSummary] = []
+        self.samples = array("d")
+        self.host_samples = array("d")
+        self.stamps = array("q")
+
+    def add(self, visit: Visit) -> None:
+        if visit.samples:
+            self.replicates.append(summarize(visit.samples))
+        self.samples.extend(visit.samples)
+        self.host_samples.extend(visit.host_samples)
+        self.stamps.extend(visit.stamps)
+        visit.samples, visit.host_samples, visit.stamps = [], [], []
+        self.visits.append(visit)
+
+    @property
+    def done(self) -> bool:
+        return bool(self.visits) and self.visits[-1].final
+
+    @property
+    def failure(self) -> str | None:
+        if not self.done or self.visits[-1].skip_reason:
+            return None
+        if self.visits[-1].failure or self.samples:
+            return self.visits[-1].failure
+        return "every trial was throttled; cool the GPU, or lower --throttle-threshold"
+
+    def total(self, field: str) -> float:
+        return float(sum(getattr(visit, field) for visit in self.visits))
+
+    def progress(self) -> Progress:
+        least_setup = min((visit.setup for visit in self.visits), default=None)
+        return Progress(
+            len(self.visits), self.samples.tolist(), self.total("walltime"), least_setup
+        )

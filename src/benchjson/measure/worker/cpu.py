@@ -1,0 +1,73 @@
+"""CPU timing, in blocks of calls that are long enough for the clock."""
+
+import math
+from itertools import repeat
+
+from benchjson.measure.describe.state import Work
+from benchjson.measure.messages import Visit
+from benchjson.measure.worker.clock import Clocks
+from benchjson.measure.worker.gpu_guard import refuse_gpu_work
+from benchjson.measure.worker.sampler import ManualTimer, Sampler, check_work_was_done
+
+# Long enough to hide the clock's cost; short enough for some blocks to dodge every interruption.
+BLOCK_SECONDS = 1e-3
+_LARGEST_GROWTH = 10
+
+
+class CpuSampler(Sampler):
+    def __init__(self, work: Work, clocks: Clocks, visit: Visit) -> None:
+        super().__init__(work, clocks, visit)
+        self._timer = ManualTimer(self._start_timer, self._stop_timer)
+        self._started = self._timed = 0
+        self._least_cost = math.inf  # seconds per call, with its untimed parts
+
+    def first_call(self) -> None:
+        if self.work.before:
+            self.work.before()
+        check_work_was_done(self._call_once())
+        refuse_gpu_work(self._call_once, self.work)
+
+    def warm_up_sample(self) -> float:
+        start = self.clocks.fast()
+        seconds = self.sample()
+        # By the fastest block, so that one slow call cannot shrink the blocks.
+        self._least_cost = min(
+            self._least_cost, max(self.clocks.fast() - start, 1) / 1e9 / self.calls
+        )
+        wanted = max(1, round(BLOCK_SECONDS / self._least_cost))
+        self.calls = min(wanted, self.calls * _LARGEST_GROWTH)
+        return seconds
+
+    def profile_sample(self) -> float:
+        seconds = self.sample()
+        refuse_gpu_work(self._call_once, self.work)
+        return seconds
+
+    def sample(self) -> float:
+        call, before, now = self.work.call, self.work.before, self.clocks.fast
+        if not (before or self.work.timer):
+            calls = repeat(None, self.calls)
+            start = now()
+            for _ in calls:
+                call()
+            return (now() - start) / 1e9 / self.calls
+        self._timed = 0
+        for _ in range(self.calls):
+            if before:
+                before()
+            if self.work.timer:
+                self._timer.run(call)
+            else:
+                start = now()
+                call()
+                self._timed += now() - start
+        return self._timed / 1e9 / self.calls
+
+    def _call_once(self) -> object:
+        return self._timer.run(self.work.call) if self.work.timer else self.work.call()
+
+    def _start_timer(self) -> None:
+        self._started = self.clocks.fast()
+
+    def _stop_timer(self) -> None:
+        self._timed += self.clocks.fast() - self._started

@@ -1,0 +1,57 @@
+"""A host clock around GPU work times the launch, so a cpu state may do none."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+
+from benchjson.errors import UsageError
+from benchjson.measure.describe.state import Work
+
+_ADVICE = 'add devices=["cuda"] to the benchmark, and put its data on state.device'
+
+
+def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
+    """Costs nothing unless this process has already used a GPU; then `call` runs once more."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        if work.before:
+            work.before()
+        if _launches_kernels(call):
+            raise UsageError(f"the timed call of this cpu state works on the GPU; {_ADVICE}")
+    elif not work.sync and _has_cuda_context():
+        raise UsageError(
+            f"this cpu state's process uses the GPU, so its time may be only a launch; {_ADVICE}, "
+            "or pass sync=True to state.exec if the call leaves no GPU work unfinished"
+        )
+
+
+def _launches_kernels(call: Callable[[], object]) -> bool:
+    """The profiler sees every library's kernels and copies, not only torch's."""
+    torch = sys.modules["torch"]
+    torch.cuda.synchronize()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
+            call()
+            torch.cuda.synchronize()
+        return any(event.device_type == torch.autograd.DeviceType.CUDA for event in trace.events())
+
+
+def _has_cuda_context() -> bool:
+    """For CuPy, JAX, Numba and the like. Asks the driver only if it is loaded already."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    count, flags, active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
+    driver.cuDeviceGetCount(ctypes.byref(count))
+    for device in range(count.value):
+        driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(active))
+        if active.value:
+            return True
+    return False

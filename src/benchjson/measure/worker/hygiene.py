@@ -1,0 +1,53 @@
+"""Keeps a state's time independent of the states that ran before it."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+def _torch_settings() -> list[tuple[Callable[[Any], object], Any]]:
+    """(setter, value) for the global switches that benchmarks are known to flip."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return []
+    cudnn = torch.backends.cudnn
+    return [
+        (torch.set_grad_enabled, torch.is_grad_enabled()),
+        (torch.set_default_dtype, torch.get_default_dtype()),
+        (lambda value: setattr(cudnn, "benchmark", value), cudnn.benchmark),
+    ]
+
+
+@contextmanager
+def clean_slate(threads: int) -> Iterator[None]:
+    """Around one state."""
+    hold_threads(threads)
+    if "torch._dynamo" in sys.modules:
+        # Past its recompile limit Dynamo falls back to eager for every later shape.
+        sys.modules["torch._dynamo"].reset()
+    settings, directory = _torch_settings(), os.getcwd()
+    try:
+        yield
+    finally:
+        for restore, value in settings:
+            restore(value)
+        os.chdir(directory)
+        gc.collect()
+
+
+def settle_imports() -> None:
+    """Imported modules live for good; frozen, they cost no later collection anything."""
+    gc.collect()
+    gc.freeze()
+
+
+def hold_threads(threads: int) -> bool:
+    """Whether torch had to be set back to the count that the state is recorded with."""
+    torch = sys.modules.get("torch")
+    if torch is None or torch.get_num_threads() == threads:
+        return False
+    torch.set_num_threads(threads)
+    return True

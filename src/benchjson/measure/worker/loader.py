@@ -1,0 +1,103 @@
+"""Imports benchmark files, and tells the parent what they hold."""
+
+import importlib
+import os
+import platform
+import sys
+import types
+
+from benchjson.errors import UsageError
+from benchjson.measure.describe.benchmark import REGISTRY, Benchmark
+from benchjson.measure.messages import ListedBenchmark, ListedPoint, Listing
+from benchjson.measure.worker import hygiene, torch_gpu
+from benchjson.measure.worker.failures import describe_failure
+
+
+class Loader:
+    def __init__(self) -> None:
+        self._files: dict[str, dict[str, Benchmark]] = {}
+
+    def benchmarks(self, path: str) -> dict[str, Benchmark]:
+        """By name."""
+        if path not in self._files:
+            module = _import(path)
+            own = [made for made in REGISTRY if made.module == module.__name__]
+            self._files[path] = {}
+            for made in own:
+                if self._files[path].setdefault(made.name, made) is not made:
+                    raise UsageError(f"two benchmarks are called {made.name!r}; give one a name=")
+            hygiene.settle_imports()
+        return self._files[path]
+
+    def listing(self, paths: list[str], with_gpus: bool) -> Listing:
+        listing = Listing()
+        for path in paths:
+            try:
+                listing.benchmarks += [_listed(path, b) for b in self.benchmarks(path).values()]
+            except BaseException as error:
+                return Listing(error=f"{os.path.relpath(path)}: {describe_failure(error)}")
+        if with_gpus and any("cuda" in benchmark.devices for benchmark in listing.benchmarks):
+            try:
+                listing.gpus, listing.no_gpu_reason = torch_gpu.find_gpus()
+            except Exception as error:
+                return Listing(error=describe_failure(error))
+        listing.versions = _versions(bool(listing.gpus))
+        return listing
+
+
+def _import(path: str) -> types.ModuleType:
+    directory, parts = os.path.dirname(path), [os.path.splitext(os.path.basename(path))[0]]
+    while os.path.isfile(os.path.join(directory, "__init__.py")):
+        directory, package = os.path.split(directory)
+        parts.insert(0, package)
+    for root in (os.getcwd(), directory):
+        _add_import_root(root)
+    name, package = ".".join(parts), ".".join(parts[:-1])
+    if package:
+        importlib.import_module(package)
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("__file__") == path:
+            return module
+    while name in sys.modules or name in sys.stdlib_module_names:
+        name += "_"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__, module.__package__ = path, package
+    # From source: cached bytecode misses an edit made in the same second as the last.
+    with open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def _add_import_root(root: str) -> None:
+    """Ahead of installed packages, but behind the standard library, which copy.py must not hide."""
+    if root not in sys.path:
+        installed = (n for n, entry in enumerate(sys.path) if entry.endswith("-packages"))
+        sys.path.insert(next(installed, len(sys.path)), root)
+
+
+def _listed(path: str, made: Benchmark) -> ListedBenchmark:
+    return ListedBenchmark(
+        file=path,
+        name=made.name,
+        points=[
+            ListedPoint({axis: choice.label for axis, choice in p.choices.items()}, sorted(p.tags))
+            for p in made.points
+        ],
+        pow2_axes=[a for a, known in made.choices.items() if all(c.pow2 for c in known.values())],
+        closed_axes=made.closed_axes,
+        devices=made.devices,
+        threads=made.threads,
+        isolate=made.isolate,
+        limits=made.limits,
+    )
+
+
+def _versions(has_gpu: bool) -> dict[str, str]:
+    versions = {"python": f"{platform.python_implementation()} {platform.python_version()}"}
+    for package in ("numpy", "torch", "triton"):
+        if version := getattr(sys.modules.get(package), "__version__", None):
+            versions[package] = str(version)
+    if has_gpu:
+        found = {"cuda": sys.modules["torch"].version.cuda, "driver": torch_gpu.driver_version()}
+        versions |= {name: version for name, version in found.items() if version}
+    return versions

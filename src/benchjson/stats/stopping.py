@@ -1,0 +1,165 @@
+"""When a state has been measured enough: nvbench's criteria, fed one sample at a time."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+CRITERIA = ("stdrel", "entropy", "sample-count")
+GPU_MAX_NOISE = 0.005
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For all of a state's visits together. Times are seconds; ratios are fractions."""
+
+    min_samples: int = 10
+    min_time: float = 0.4
+    max_noise: float | None = None  # None: 0.5% on a GPU; no limit on a CPU
+    timeout: float = 15.0
+    skip_time: float | None = None
+    stopping_criterion: str = "stdrel"
+    target_samples: int = 100
+    max_angle: float = 0.048  # degrees
+    min_r2: float = 0.36
+    throttle_threshold: float = 0.75
+    hang_limit: float | None = None  # None: 20 timeouts, and at least 30 s
+    batch: bool = True
+    profile: bool = False
+
+    def __post_init__(self) -> None:
+        if self.stopping_criterion not in CRITERIA:
+            raise ValueError(f"stopping_criterion must be one of {', '.join(CRITERIA)}")
+        for name in ("min_samples", "target_samples"):
+            if not isinstance(getattr(self, name), int) or getattr(self, name) < 1:
+                raise ValueError(f"{name} must be a whole number of at least 1")
+        for name in (field.name for field in fields(self) if field.name != "stopping_criterion"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
+                raise ValueError(f"{name} must be a number of at least 0")
+
+    @property
+    def seconds_until_hung(self) -> float:
+        return max(20 * self.timeout, 30) if self.hang_limit is None else self.hang_limit
+
+
+class StdRel:
+    """Stop when the noise is low, or when it or the mean has stopped moving."""
+
+    def __init__(self, max_noise: float) -> None:
+        self._max_noise = max_noise
+        self._count, self._mean, self._squares = 0, 0.0, 0.0
+        self._noises: deque[float] = deque(maxlen=512)
+
+    def add(self, sample: float) -> None:
+        self._count += 1
+        step = sample - self._mean
+        self._mean += step / self._count
+        self._squares += step * (sample - self._mean)
+        if self._count >= 5:
+            stdev = math.sqrt(self._squares / (self._count - 1))
+            self._noises.append(stdev / self._mean if self._mean else 0.0)
+
+    def stop_reason(self) -> str | None:
+        if self._max_noise == math.inf:
+            return "min-time"
+        if not self._noises:
+            return None
+        if self._noises[-1] < self._max_noise:
+            return "max-noise"
+        if self._count >= 100 and self._noises[-1] / math.sqrt(self._count) < self._max_noise / 2:
+            return "stable mean"
+        if len(self._noises) > 64 and self._count % 16 == 0:
+            mean = sum(self._noises) / len(self._noises)
+            variance = sum((noise - mean) ** 2 for noise in self._noises) / len(self._noises)
+            if math.sqrt(variance) < 0.05 * mean:
+                return "stable noise"
+        return None
+
+
+class Entropy:
+    """Stop when new samples have stopped adding information."""
+
+    def __init__(self, max_angle: float, min_r2: float) -> None:
+        self._max_angle, self._min_r2 = max_angle, min_r2
+        self._counts: Counter[float] = Counter()
+        self._count = 0
+        self._sum_c_log_c = 0.0
+        self._entropies: deque[float] = deque(maxlen=299)
+
+    def add(self, sample: float) -> None:
+        seen = self._counts[sample]
+        self._counts[sample] += 1
+        self._count += 1
+        self._sum_c_log_c += (seen + 1) * math.log2(seen + 1) - seen * math.log2(seen or 1)
+        self._entropies.append(math.log2(self._count) - self._sum_c_log_c / self._count)
+
+    def stop_reason(self) -> str | None:
+        if self._count < 2 or self._count % 2:
+            return None
+        slope, r2 = _fit_line(self._entropies)
+        settled = math.degrees(math.atan(slope)) <= self._max_angle and r2 >= self._min_r2
+        return "entropy" if settled else None
+
+
+class SampleCount:
+    def __init__(self, target: int) -> None:
+        self._left = target
+
+    def add(self, sample: float) -> None:
+        self._left -= 1
+
+    def stop_reason(self) -> str | None:
+        return "sample-count" if self._left <= 0 else None
+
+
+class VisitStop:
+    """Ends one visit: it takes its share of whatever the earlier visits left of the limits."""
+
+    def __init__(
+        self,
+        limits: Limits,
+        on_gpu: bool,
+        earlier: list[float],
+        walltime: float,
+        done: int,
+        left: int,
+    ) -> None:
+        """`done` visits came before, taking `walltime`; `left` remain, this one included."""
+        self._samples_due = max(1, math.ceil((limits.min_samples - len(earlier)) / left))
+        self._timeout = max(limits.timeout - walltime, 0) / left
+        self._time_due = 0.0
+        self._criterion: StdRel | Entropy | SampleCount
+        if limits.stopping_criterion == "sample-count":
+            share = math.ceil((limits.target_samples - len(earlier)) / left)
+            self._criterion = SampleCount(len(earlier) + share)
+        elif limits.stopping_criterion == "entropy":
+            self._criterion = Entropy(limits.max_angle, limits.min_r2)
+        else:
+            # On a CPU the next process differs by more than further samples could tell.
+            default = GPU_MAX_NOISE if on_gpu else math.inf
+            self._criterion = StdRel(default if limits.max_noise is None else limits.max_noise)
+            self._time_due = max(
+                limits.min_time / (done + left), (limits.min_time - walltime) / left
+            )
+        for sample in earlier:
+            self._criterion.add(sample)
+
+    def add(self, sample: float) -> None:
+        self._samples_due -= 1
+        self._criterion.add(sample)
+
+    def stop_reason(self, elapsed: float) -> str | None:
+        due = self._samples_due > 0 or elapsed < self._time_due
+        reason = None if due else self._criterion.stop_reason()
+        return reason or ("timeout" if elapsed > self._timeout else None)
+
+
+def _fit_line(values: Iterable[float]) -> tuple[float, float]:
+    """The slope and R squared of a least-squares line through evenly spaced values."""
+    ys = list(values)
+    mean, middle = sum(ys) / len(ys), (len(ys) - 1) / 2
+    xx = len(ys) * (len(ys) ** 2 - 1) / 12
+    xy = sum((x - middle) * y for x, y in enumerate(ys))
+    yy = sum((y - mean) ** 2 for y in ys)
+    return (0.0, 1.0) if yy < 1e-20 else (xy / xx, xy * xy / (xx * yy))
