@@ -6,19 +6,16 @@ import io
 import itertools
 import json
 import random
-import re
-import sys
 import tempfile
 from collections import Counter
-from importlib import import_module
 from pathlib import Path
 
 import benchjson
 
+from _peers import NVBENCH_COMPARERS, as_gpu, nvbench_verdicts
 from _processes import SHARED, print_table
 
-PEERS = {"legacy": "nvbench_compare", "robust": "nvbench_compare_robust"}
-TOOLS = ["bench-compare", *PEERS]
+TOOLS = ["bench-compare", *NVBENCH_COMPARERS]
 
 
 def states(result):
@@ -35,26 +32,12 @@ def scaled(result, factor, positions=None):
     return result
 
 
-def as_gpu(result):
-    """nvbench reads GPU tags only, and robust needs a clock before it says FAST or SLOW."""
-    result = json.loads(json.dumps(result).replace("cpu_only/time/cpu", "cold/time/gpu"))
-    clock = {"name": "value", "type": "float64", "value": "1e9"}
-    for state in states(result):
-        state["summaries"].append({"tag": "nv/cold/sm_clock_rate/mean", "data": [clock]})
-    return result
-
-
 def judge(tool, ref, cmp):
     """The verdict of each measured row, and whether the tool's exit status is not zero."""
     if tool == "bench-compare":
         comparison = benchjson.compare(ref, cmp)
         return [r.verdict for r in comparison.rows if r.verdict != "SKIPPED"], not comparison.passed
-    peer = import_module(f"cuda.bench.scripts.{PEERS[tool]}")
-    peer.failure_count = 0  # legacy keeps its exit status in a global
-    sys.argv = [tool, "--no-color", str(ref), str(cmp)]
-    with contextlib.redirect_stdout(io.StringIO()) as out:
-        status = peer.main()
-    return re.findall(r"\b(FAST|SLOW|SAME|AMBG) *\|$", out.getvalue(), re.MULTILINE), bool(status)
+    return nvbench_verdicts(tool, ref, cmp)
 
 
 def saved(path, result):

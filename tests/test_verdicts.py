@@ -227,11 +227,11 @@ def test_geomean_is_over_measured_pairs_and_unrounded(compare):
     assert comparison.geomean_change == pytest.approx(math.sqrt(1.04 / 1.01 * 4) - 1, rel=1e-12)
 
 
-def replicated(medians, paired):
+def replicated(medians, side):
     summaries = cpu(sum(medians) / len(medians), noise=0.001)
     for number, median in enumerate(medians):
         fields = {"samples": 50, "mean": median, "median": median, "run": "r"}
-        fields |= {"pair": number} if paired else {}
+        fields |= {"pair": number, "side": side} if side else {}
         summaries.append(
             {"tag": f"bj/replicate/{number}:{CPU}", "data": [datum(*f) for f in fields.items()]}
         )
@@ -241,5 +241,5 @@ def replicated(medians, paired):
 def test_pairs_cancel_the_spells_that_leave_separate_processes_unsure(row):
     ref = [1.0, 1.6, 1.1, 1.4, 1.0, 1.7]
     cmp = [time * (1.08 + number / 1000) for number, time in enumerate(ref)]
-    assert row(replicated(ref, True), replicated(cmp, True)).verdict == "SLOW"
-    assert row(replicated(ref, False), replicated(cmp, False)).verdict == "UNSURE"
+    assert row(replicated(ref, "ref"), replicated(cmp, "cmp")).verdict == "SLOW"
+    assert row(replicated(ref, None), replicated(cmp, None)).verdict == "UNSURE"

@@ -13,9 +13,11 @@ from benchjson.errors import DeviceMismatchError as DeviceMismatchError
 from benchjson.errors import InputError as InputError
 from benchjson.errors import MissingDependencyError as MissingDependencyError
 from benchjson.errors import NothingToCompareError as NothingToCompareError
+from benchjson.errors import SharedCodeError as SharedCodeError
 from benchjson.errors import UsageError as UsageError
 
 if TYPE_CHECKING:
+    from benchjson.api.ab import ab as ab
     from benchjson.api.compare import compare as compare
     from benchjson.api.inputs import load as load
     from benchjson.api.plot import plot as plot
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "ab": "api.ab",
     "compare": "api.compare",
     "load": "api.inputs",
     "plot": "api.plot",

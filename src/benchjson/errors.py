@@ -25,6 +25,10 @@ class DeviceMismatchError(BenchjsonError):
     """The two sides were measured on different hardware."""
 
 
+class SharedCodeError(BenchjsonError):
+    """Both sides of bench-ab would measure the same code."""
+
+
 class MissingDependencyError(BenchjsonError, ImportError):
     """A package that this job needs is not installed."""
 

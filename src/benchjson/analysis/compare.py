@@ -126,16 +126,22 @@ def _row(pair: FilePair, match: Match, rules: Rules, higher_is_better: bool, row
         assert pair.ref and pair.cmp
         if (name := pair.cmp.device_name(cmp.device_id)) != row.device:
             row.cmp_device = name
-        if outcome := _outcome_without_judging(ref, cmp, before, after):
+        outcome = _one_side_failed(ref, cmp) if pair.interleaved else None
+        if outcome := outcome or _outcome_without_judging(ref, cmp, before, after):
             row.verdict, row.reason = outcome
         else:
             assert source and before and after
             noise = max(pair.ref.typical_noise[source], pair.cmp.typical_noise[source])
-            context = Context(rows, noise, partial(_sample_times, ref, cmp))
+            context = Context(rows, noise, pair.same_machine, partial(_sample_times, ref, cmp))
             thresholds = rules.thresholds(state.benchmark)
             found = judge(before, after, higher_is_better, thresholds, context)
             row.verdict, row.reason, row.statistic = found.verdict, found.reason, found.statistic
             row.change, row.low, row.high = found.change, found.low, found.high
+            row.pairs = found.pairs
+            if row.statistic == "floor":
+                row.ref_median, row.cmp_median = (
+                    e.statistics.get("median") for e in (before, after)
+                )
     row.ref, row.ref_noise = _figures(before, row.statistic)
     row.cmp, row.cmp_noise = _figures(after, row.statistic)
     return row
@@ -150,12 +156,21 @@ def _shared_source(ref: Observation | None, cmp: Observation | None) -> str | No
     return next((source for side in (ref, cmp) if side for source in side.estimates), None)
 
 
+def _one_side_failed(ref: Observation, cmp: Observation) -> tuple[Verdict, str] | None:
+    """bench-ab runs today's benchmarks on both sides: cmp must cope, and ref may predate them."""
+    if cmp.skip_reason and tags.is_failure(cmp.skip_reason):
+        return "FAILED", cmp.skip_reason
+    if tags.is_failure(ref.skip_reason) and cmp.skip_reason is None:
+        return "ADDED", f"ref: {ref.skip_reason}"
+    return None
+
+
 def _outcome_without_judging(
     ref: Observation, cmp: Observation, before: Estimate | None, after: Estimate | None
 ) -> tuple[Verdict, str] | None:
     ref_measured = ref.skip_reason is None and _has_samples(ref, before)
     if cmp.skip_reason is not None:
-        if not cmp.skip_reason.startswith(tags.FAILURE_PREFIX):
+        if not tags.is_failure(cmp.skip_reason):
             return "SKIPPED", f"{'both' if ref.skip_reason else 'cmp'}: {cmp.skip_reason}"
         if ref_measured:
             return "FAILED", cmp.skip_reason

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 from benchjson.stats.verdict import Verdict
 
@@ -25,10 +26,33 @@ class Row(Struct, gc=False):
     reason: str | None = None
     ref_noise: float | None = None  # stdev / mean
     cmp_noise: float | None = None
+    ref_median: float | None = None  # only where the statistic is the floor
+    cmp_median: float | None = None
+    pairs: int | None = None  # of interleaved processes
     device_id: int | None = None  # ref's, where ref has the state
     cmp_device: str | None = None  # only if it is not `device`
     repeat: int = 1  # counts states that a file holds more than once
     pow2_axes: tuple[str, ...] = ()
+
+
+class Winner(Struct):
+    """The best value of an interleaved axis, at one setting of the other axes."""
+
+    benchmark: str
+    device: str
+    axes: Axes
+    pow2_axes: tuple[str, ...]
+    values: list[Scalar]  # the best first, then those that cannot be told from it
+    change: float | None  # the best's, against the baseline; None if that is the baseline
+
+
+class SelfTest(Struct):
+    """What judging one side against itself shows about the machine."""
+
+    rows: int
+    false_alarms: int
+    resolves: float | None  # half the width of the median row's interval
+    resolves_worst: float | None
 
 
 class Comparison(Struct):
@@ -50,3 +74,5 @@ class Comparison(Struct):
     only_in_ref: list[str]
     only_in_cmp: list[str]
     warnings: list[str]
+    winners: list[Winner] = []  # bench-ab --axis
+    self_test: SelfTest | None = None

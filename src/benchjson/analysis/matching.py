@@ -30,6 +30,18 @@ class FilePair(Struct):
     ref: Observations | None
     cmp: Observations | None
 
+    @property
+    def same_machine(self) -> bool:
+        """Whether the two runs' probes did the same work on the same kind of CPU."""
+        a, b = self.ref and self.ref.info, self.cmp and self.cmp.info
+        return bool(a and b and a.cpu == b.cpu and a.python == b.python)
+
+    @property
+    def interleaved(self) -> bool:
+        """Whether these are the two sides of one bench-ab."""
+        a, b = self.ref and self.ref.info, self.cmp and self.cmp.info
+        return bool(a and b and a.run == b.run and a.side != b.side)
+
 
 def match_states(pair: FilePair, choice: DeviceChoice, warnings: list[str]) -> list[Match]:
     """Every state once, grouped by benchmark and then by device, in the files' order."""

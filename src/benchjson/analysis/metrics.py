@@ -7,7 +7,7 @@ from msgspec import Struct
 from benchjson.results import tags
 from benchjson.results.view import StateView
 from benchjson.stats.evidence import Behaviour, Estimate
-from benchjson.stats.intervals import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
+from benchjson.stats.single_run import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
 
 # Each name lists its sources in order of preference.
 SHORT_NAMES = {
@@ -17,6 +17,8 @@ SHORT_NAMES = {
     "cpu": (tags.CPU_ONLY, tags.COLD_CPU),
     "bandwidth": tags.BANDWIDTHS,
     "items": tags.ITEM_RATES,
+    "flops": tags.FLOP_RATES,
+    "memory": (tags.PEAK_MEMORY,),
 }
 
 _ORDER_STATISTICS = ("min", "q1", "median", "q3", "max")
@@ -52,11 +54,12 @@ class Metric(Struct, frozen=True):
 
 def parse_metric(name: str | None) -> Metric:
     name = name or "time"
-    return Metric(name, tuple(map(_source, SHORT_NAMES.get(name, (name,)))))
+    own = (name,) if name.startswith(("nv/", "bj/")) else (name, tags.CUSTOM_PREFIX + name)
+    return Metric(name, tuple(map(_source, SHORT_NAMES.get(name, own))))
 
 
 def is_better_when_higher(tag: str, hint: str | None) -> bool:
-    is_rate = hint in ("item_rate", "byte_rate", "frequency")
+    is_rate = hint in ("item_rate", "byte_rate", "flop_rate", "frequency")
     is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
     return is_rate or (is_efficiency and hint == "percentage")
 
@@ -111,8 +114,8 @@ def _source(tag: str) -> Source:
     timing, _, statistic = tag.rpartition("/")
     if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
         return Source(timing, ((statistic, tag),), "duration", (timing,), 1)
-    if tag in (*tags.BANDWIDTHS, *tags.ITEM_RATES, tags.UTILIZATION):
-        timing = tags.COLD_GPU if tag.startswith("nv/cold/") else tags.CPU_ONLY
+    if tag in (*tags.BANDWIDTHS, *tags.ITEM_RATES, *tags.FLOP_RATES, tags.UTILIZATION):
+        timing = tags.COLD_GPU if "/cold/" in tag else tags.CPU_ONLY
         return Source(tag, (("mean", tag),), tags.known_hint(tag), (timing,), -1)
     return Source(tag, (("value", tag),), tags.known_hint(tag), SHORT_NAMES["time"])
 
@@ -143,8 +146,8 @@ def _with_timing(
     if not (power and time):
         return estimate
 
-    if known.first_replicate in view.summaries and source.name == timing:
-        estimate.replicates = view.replicates(timing)
+    if known.first_replicate in view.summaries and source.statistics[0][0] == "mean":
+        _add_replicates(estimate, view, timing, None if power == 1 else _positive(value * time))
     if known.behaviour == "cpu":
         if minimum := _positive(view.number(known.minimum)):
             estimate.best = _positive(minimum if power == 1 else value * time / minimum)
@@ -158,6 +161,18 @@ def _with_timing(
             elif noise is not None and noise < _ALL_TIED_BELOW:
                 estimate.levels = (time, time)
     return estimate
+
+
+def _add_replicates(estimate: Estimate, view: StateView, timing: str, work: float | None) -> None:
+    estimate.replicates, estimate.work = view.replicates(timing), work
+    estimate.looks = int(_positive(view.number(tags.LOOKS)) or 1)
+    if estimate.behaviour == "gpu":
+        return
+    # Contending threads reach a floor that says little about their usual time.
+    single_threaded = view.axes().get("threads", 1) == 1
+    for statistic, tag in (("median", f"{timing}/median"), ("floor", tags.CPU_FLOOR)):
+        if (time := _positive(view.number(tag))) and (statistic == "median" or single_threaded):
+            estimate.statistics[statistic] = work / time if work else time
 
 
 def _positive(value: float | None) -> float | None:

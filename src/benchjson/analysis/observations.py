@@ -8,11 +8,12 @@ from msgspec import Struct
 from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate
 from benchjson.errors import UsageError
 from benchjson.results import tags
-from benchjson.results.model import Device, Result
+from benchjson.results.model import Device, Result, RunInfo
 from benchjson.results.selection import listing
 from benchjson.results.sidecars import Sidecar, find_sidecar
 from benchjson.results.view import Axes, benchmark_views, pow2_axes
 from benchjson.stats.evidence import Estimate
+from benchjson.stats.summary import median
 
 CPU_NAME = "CPU"
 
@@ -42,6 +43,7 @@ class Observations(Struct):
     typical_noise: dict[str, float]  # by source: the median over all states
     other_tags: list[str]  # what the file offers, if it lacks the metric
     unfinished: bool
+    info: RunInfo | None
 
     def device_name(self, device_id: int | None) -> str:
         return CPU_NAME if device_id is None else self.devices[device_id].name
@@ -94,7 +96,14 @@ def observe(
     devices = {i: listed.get(i) or Device(i, f"Device {i}") for i in used}
     noise = {source: _median_noise(states, source) for source in hints}
     return Observations(
-        path, devices, states, hints, noise, [] if hints else list(offered), result.unfinished
+        path,
+        devices,
+        states,
+        hints,
+        noise,
+        [] if hints else list(offered),
+        result.unfinished,
+        result.meta.benchjson if result.meta else None,
     )
 
 
@@ -124,12 +133,6 @@ def unfinished_warning(path: str) -> str:
 
 
 def _median_noise(states: list[Observation], source: str) -> float:
-    noises = sorted(
-        estimate.noise
-        for state in states
-        if (estimate := state.estimates.get(source))
-        and estimate.noise is not None
-        and estimate.noise < math.inf
-    )
-    middle = len(noises) // 2
-    return (noises[middle] + noises[~middle]) / 2 if noises else 0.0
+    estimates = filter(None, (state.estimates.get(source) for state in states))
+    noises = [e.noise for e in estimates if e.noise is not None and e.noise < math.inf]
+    return median(noises) if noises else 0.0

@@ -3,30 +3,24 @@
 import contextlib
 import hashlib
 import os
-import platform
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-import benchjson
 from benchjson import deps
-from benchjson.analysis.tables import ListedState, Run, StateList, TableRow, result_tables
+from benchjson.analysis.tables import ListedState, Run, StateList, result_tables
 from benchjson.api.inputs import PathLike, load
 from benchjson.api.run_output import choose_output
 from benchjson.errors import BenchjsonError, UsageError
 from benchjson.measure import provenance, schedule
 from benchjson.measure.files import find_benchmark_files
 from benchjson.measure.journal import Header, Journal
-from benchjson.measure.plan import Choices, Plan, make_plan
-from benchjson.measure.process import THREAD_VARIABLES, Worker
+from benchjson.measure.plan import Choices, Plan, make_choices, make_plan
+from benchjson.measure.process import Worker
 from benchjson.measure.recorder import Recorder
-from benchjson.results import tags
-from benchjson.results.discovery import printable_path
-from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
-from benchjson.results.selection import BenchmarkFilter, parse_selection
-from benchjson.results.writer import NVBENCH_FORMAT
+from benchjson.results.selection import BenchmarkFilter
+from benchjson.results.tags import is_failure
 from benchjson.stats.stopping import Limits
 
 
@@ -58,7 +52,7 @@ def run(
     if processes is not None and processes < 1:
         raise UsageError(f"processes is {processes}; give a count of at least 1")
     files = find_benchmark_files([os.fspath(path) for path in paths])
-    choices = _choices(benchmarks, axes, tags, letters, per_benchmark, options)
+    choices = make_choices(benchmarks, axes, tags, letters, per_benchmark, **options)
     named = None if output is None else os.fspath(output)
     checkout = provenance.describe_checkout(os.path.dirname(files[0]), [named] if named else [])
     path, finished = choose_output(named, checkout.commit, force, resume)
@@ -103,7 +97,7 @@ def list_benchmarks(
     files = find_benchmark_files([os.fspath(path) for path in paths])
     with Worker(1) as lister:
         plan = _plan(
-            lister, files, _choices(benchmarks, axes, tags, letters, per_benchmark, options)
+            lister, files, make_choices(benchmarks, axes, tags, letters, per_benchmark, **options)
         )
     return StateList(
         [
@@ -114,24 +108,11 @@ def list_benchmarks(
     )
 
 
-def _choices(
-    benchmarks: Iterable[BenchmarkFilter],
-    axes: Iterable[str],
-    tags: Sequence[str],
-    letters: str | None,
-    per_benchmark: Mapping[str, Mapping[str, Any]] | None,
-    options: dict[str, Any],
-) -> Choices:
-    if isinstance(options.get("threads"), int):
-        options["threads"] = [options["threads"]]
-    tags = [tags] if isinstance(tags, str) else tags
-    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
-
-
 def _plan(lister: Worker, files: list[str], choices: Choices) -> Plan:
-    with_gpus = choices.options.get("devices") != "cpu" or bool(choices.per_benchmark)
     patience = choices.options.get("hang_limit") or Limits().seconds_until_hung
-    return make_plan(schedule.list_benchmarks(lister, files, with_gpus, patience), choices)
+    return make_plan(
+        schedule.list_benchmarks(lister, files, choices.may_use_gpus, patience), choices
+    )
 
 
 def _header(
@@ -142,30 +123,20 @@ def _header(
     processes: int | None,
     replacing: bool,
 ) -> Header:
-    info = RunInfo(
-        format=BENCHJSON_FORMAT,
-        version=benchjson.__version__,
-        run=os.urandom(6).hex(),
-        complete=False,
-        started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        commit=checkout.commit,
-        commit_time=checkout.commit_time,
-        dirty=checkout.dirty,
-        versions=plan.versions,
-        system=f"{platform.system()} {platform.machine()}",
-        cpu=provenance.cpu_model(),
-        cores=os.cpu_count(),
-        threads=sorted({state.target.threads for state in plan.states}),
-        thread_variables=list(THREAD_VARIABLES),
-        processes=processes or schedule.DEFAULT_PROCESSES,
+    threads = [state.target.threads for state in plan.states]
+    meta = provenance.run_meta(
+        provenance.new_run_id(),
+        checkout,
+        plan.versions,
+        threads,
+        processes or schedule.DEFAULT_PROCESSES,
+        argv=argv,
     )
-    words = [printable_path(provenance.without_private_paths(word)) for word in argv]
     identities = [
         plan.devices,
         *((b.name, [(s.device_id, s.axes) for s in b.states]) for b in plan.benchmarks),
     ]
     states = hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
-    meta = Meta(words, NVBENCH_FORMAT, info)
     return Header(meta, provenance.code_fingerprint(files, checkout), states, replacing)
 
 
@@ -213,8 +184,6 @@ def _progress_bar(
 def _report(path: str) -> Run:
     result = load(path)
     tables = result_tables(path, result)
-    return Run(path, result, tables, sum(_has_failed(row) for t in tables for row in t.rows))
-
-
-def _has_failed(row: TableRow) -> bool:
-    return (row.skip_reason or "").startswith(tags.FAILURE_PREFIX)
+    return Run(
+        path, result, tables, sum(is_failure(row.skip_reason) for t in tables for row in t.rows)
+    )

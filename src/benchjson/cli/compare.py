@@ -2,12 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
 
 import benchjson
-from benchjson import deps
-from benchjson.cli import options
-from benchjson.cli.console import DONE, GATE_FAILED, Console, run_command
+from benchjson.cli import judging, options
+from benchjson.cli.console import Console, run_command
 
 _DESCRIPTION = """[REF [CMP]]
 Judge two result files, or two directories of them.
@@ -31,111 +29,18 @@ def _parser() -> argparse.ArgumentParser:
     options.add_jobs(parser)
     options.add_filters(parser)
 
-    verdicts = parser.add_argument_group("verdicts")
-    options.add_metric(verdicts)
-    add = verdicts.add_argument
-    add(
-        "--min-change",
-        type=options.percent,
-        metavar="PERCENT",
-        help="the least FAST or SLOW change (default: 1)",
-    )
-    add(
-        "--same-within",
-        type=options.percent,
-        metavar="PERCENT",
-        help="the widest SAME interval (default: 5; 10 for CPU times)",
-    )
-    add("--fail-on", metavar="VERDICTS", help="never, or a list (default: slow,failed)")
-    add("--config", metavar="FILE", help="thresholds (default: [tool.benchjson] in pyproject.toml)")
-
-    add = parser.add_argument_group("devices").add_argument
-    add("--ignore-devices", action="store_true", help="compare across different hardware")
-    add("--reference-devices", type=_device_ids, metavar="IDS", help="all, or ids such as 0,1")
-    add("--compare-devices", type=_device_ids, metavar="IDS", help="paired with those in order")
-
-    add = options.add_text_output(parser).add_argument
-    add("--changed", action="store_true", help="hide SAME, UNSURE and SKIPPED rows")
-    add(
-        "--threshold-diff",
-        type=options.percent,
-        default=0.0,
-        metavar="PERCENT",
-        help="hide smaller changes; the exit status stays the same",
-    )
-
-    add = parser.add_argument_group("plots").add_argument
-    add("--plot", action="store_true", help="draw the changes and their intervals")
-    add("--plot-output", metavar="FILE", help="save that plot (PNG, SVG or PDF)")
-    add("--plot-along", metavar="AXIS", help="draw both sides along an axis")
-    add(
-        "--plot-along-output",
-        metavar="FILE",
-        help="save that plot; may hold {benchmark}, {device}, {axis} and {pair}",
-    )
-    add("--dark", action="store_true", help="draw on a dark background")
+    judging.add_flags(parser)
     return parser
 
 
-def _device_ids(text: str) -> list[int] | None:
-    if text.strip().lower() == "all":
-        return None
-    ids = [part.strip() for part in text.strip("[] ").split(",")]
-    if not all(part.isdecimal() for part in ids):
-        raise argparse.ArgumentTypeError(f"{text!r} is neither all nor ids such as 0,1")
-    return [int(part) for part in ids]
-
-
-def _requested_plots(args: argparse.Namespace) -> list[dict[str, Any]]:
-    plots = []
-    if args.plot or args.plot_output:
-        plots.append({"kind": "change", "output": args.plot_output})
-    if args.plot_along:
-        plots.append(
-            {"kind": "scaling", "along": args.plot_along, "output": args.plot_along_output}
-        )
-    elif args.plot_along_output:
-        raise benchjson.UsageError("--plot-along-output needs --plot-along AXIS")
-    for request in plots:
-        deps.require("msgspec")
-        from benchjson.api.plot import check_plot_request
-
-        check_plot_request(request["kind"], request["output"])
-    return plots
-
-
 def _compare(args: argparse.Namespace, console: Console) -> int:
-    plots = _requested_plots(args)
+    plots = judging.requested_plots(args)
     comparison = benchjson.compare(
         args.ref,
         args.cmp,
-        metric=args.metric,
-        higher_is_better=args.higher_is_better,
-        min_change=args.min_change,
-        same_within=args.same_within,
-        fail_on=args.fail_on,
-        config=args.config,
-        changed=args.changed,
-        threshold_diff=args.threshold_diff,
-        ignore_devices=args.ignore_devices,
-        reference_devices=args.reference_devices,
-        compare_devices=args.compare_devices,
         jobs=args.jobs,
         progress=console.is_watched,
+        **judging.arguments(args),
         **options.filters(args),
     )
-    console.note(comparison.warnings)
-    color = args.format == "markdown" and console.use_color(args.color)
-    console.write(benchjson.to_text(comparison, args.format, color=color))
-    if args.format != "markdown":
-        from benchjson.render.compare_text import notes_beside_data
-
-        console.note(notes_beside_data(comparison))
-
-    if plots and all(row.change is None for row in comparison.rows):
-        console.note(["nothing to plot: no row that is shown was measured on both sides"])
-        plots = []
-    for request in plots:
-        drawn = benchjson.plot(comparison, show=True, dark=args.dark, **request)
-        console.note([*drawn.warnings, *(f"wrote {path}" for path in drawn.files)])
-    return DONE if comparison.passed else GATE_FAILED
+    return judging.report(comparison, args, plots, console)

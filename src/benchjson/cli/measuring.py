@@ -7,6 +7,9 @@ from typing import Any
 
 from benchjson.cli import options
 
+# The others say when to stop sampling, which bench-ab decides by its verdicts.
+_INTERLEAVED_LIMITS = ("--skip-time", "--throttle-threshold", "--hang-limit", "--no-batch")
+
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
     group = options.add_filters(parser, "replaces the axis's values")
@@ -32,10 +35,12 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_limits(
+    parser: argparse.ArgumentParser, interleaved: bool = False
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group(
         "limits",
-        "Each counts over all of a state's processes. Given twice, a flag goes with its -b.",
+        "A flag that is given more than once goes with the -b before it.",
     )
     for flag, kind, metavar, text in (
         ("--min-samples", options.count, "N", "default: 10"),
@@ -55,12 +60,16 @@ def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
             "kill a visit after this (default: 20 timeouts, at least 30)",
         ),
     ):
-        _add(group, [flag], kind, metavar, text)
+        if not interleaved or flag in _INTERLEAVED_LIMITS:
+            _add(group, [flag], kind, metavar, text)
     for flag, setting, text in (
         ("--no-batch", ("batch", False), "measure no batch time on a GPU"),
         ("--profile", ("profile", True), "one call, with no warm-up, for a profiler"),
     ):
-        group.add_argument(flag, dest="filters", action="append_const", const=setting, help=text)
+        if not interleaved or flag in _INTERLEAVED_LIMITS:
+            group.add_argument(
+                flag, dest="filters", action="append_const", const=setting, help=text
+            )
     return group
 
 

@@ -9,14 +9,14 @@ from benchjson.measure.provenance import without_private_paths
 from benchjson.measure.summaries import measured_summaries, walltime_summaries
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
-from benchjson.results.model import Axis, AxisValue, Benchmark, Device, State, Summary
+from benchjson.results.model import Axis, AxisValue, Benchmark, Device, RunInfo, State, Summary
 from benchjson.results.writer import make_datum
 
 NOT_MEASURED = "Not measured: the run is unfinished"
 
 
 def result_state(
-    benchmark: PlannedBenchmark, planned: PlannedState, device: Device, tally: Tally, run: str
+    benchmark: PlannedBenchmark, planned: PlannedState, device: Device, tally: Tally, run: RunInfo
 ) -> State[Summary]:
     on_gpu = planned.target.device != "cpu"
     reason = tally.visits[-1].skip_reason if tally.visits else None

@@ -76,6 +76,27 @@ class VisitRequest:
 
 
 @dataclass
+class SideRequest:
+    """Makes a worker one side of bench-ab."""
+
+    tree: str
+    other_trees: list[str]
+    import_roots: list[str]
+    helper_directories: list[str]
+    files: list[str]  # to import now
+
+
+@dataclass
+class Origins:
+    """The files of a side's modules and libraries, by name."""
+
+    own: dict[str, str] = field(default_factory=dict)
+    foreign: dict[str, str] = field(default_factory=dict)  # from another side's tree
+    helpers: dict[str, str] = field(default_factory=dict)  # from beside the benchmark files
+    outside: dict[str, str] = field(default_factory=dict)  # installed
+
+
+@dataclass
 class Custom:
     name: str
     value: Label
@@ -99,6 +120,12 @@ class Visit:
     notes: list[str] = field(default_factory=list)
     counts: dict[str, float] = field(default_factory=dict)
     customs: list[Custom] = field(default_factory=list)
+    # bench-ab only; see Replicate.
+    pair: int | None = None
+    paired: float | None = None
+    # CPU only.
+    core_probe: float | None = None
+    memory_probe: float | None = None
     # CUDA only.
     host_samples: list[float] = field(default_factory=list)
     clock_rate: float | None = None
@@ -108,3 +135,9 @@ class Visit:
     batch_calls: int = 0
     batch_time: float = 0.0
     batch_walltime: float = 0.0
+
+
+@dataclass
+class Turn:
+    figure: float | None = None  # seconds per call; None before the first turn, or if throttled
+    ended: Visit | None = None  # once the state is closed, skipped or failed

@@ -16,7 +16,14 @@ from benchjson.measure.messages import Label, ListedBenchmark, ListedPoint, List
 from benchjson.measure.overrides import override_axis
 from benchjson.measure.provenance import cpu_model
 from benchjson.results.model import Device
-from benchjson.results.selection import Scope, Selection, listing, names_benchmark
+from benchjson.results.selection import (
+    BenchmarkFilter,
+    Scope,
+    Selection,
+    listing,
+    names_benchmark,
+    parse_selection,
+)
 from benchjson.stats.stopping import Limits
 
 NO_GPU_NAME = "no GPU"
@@ -30,6 +37,24 @@ class Choices(Struct):
     letters: str | None
     options: Mapping[str, Any]
     per_benchmark: Mapping[str, Mapping[str, Any]]  # options by -b pattern
+
+    @property
+    def may_use_gpus(self) -> bool:
+        return self.options.get("devices") != "cpu" or bool(self.per_benchmark)
+
+
+def make_choices(
+    benchmarks: Iterable[BenchmarkFilter],
+    axes: Iterable[str],
+    tags: Sequence[str] = (),
+    letters: str | None = None,
+    per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
+    **options: Any,
+) -> Choices:
+    if isinstance(options.get("threads"), int):
+        options["threads"] = [options["threads"]]
+    tags = [tags] if isinstance(tags, str) else tags
+    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
 
 
 class PlannedState(Struct):

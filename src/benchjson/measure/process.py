@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import msgspec
@@ -42,26 +42,32 @@ class WorkerLost(BenchjsonError):
 class Worker:
     """A context: on leaving it, the process and all that it started are gone."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(
+        self,
+        threads: int,
+        python: str = sys.executable,
+        env: Mapping[str, str] | None = None,
+        directory: str | None = None,
+    ) -> None:
         if _INSIDE_WORKER in os.environ:
             raise UsageError(
                 'a benchmark file starts a run; put that under if __name__ == "__main__"'
             )
         self.threads = threads
-        self._busy = False
+        self._busy = self._dismissed = False
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._process = subprocess.Popen(
-            [sys.executable, "-X", "faulthandler", _ENTRY],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={
-                **_MALLOC_SETTINGS,
-                **os.environ,
-                **dict.fromkeys(THREAD_VARIABLES, str(threads)),
-                _INSIDE_WORKER: "1",
-            },
-            start_new_session=True,  # Ctrl-C is the parent's to handle
-        )
+        variables = {**_MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
+        try:
+            self._process = subprocess.Popen(
+                [python, "-X", "faulthandler", _ENTRY],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=directory,
+                env=variables | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        except OSError as error:
+            raise UsageError(f"cannot start {python}: {error.strerror}") from None
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -73,8 +79,22 @@ class Worker:
         seconds: float,
         while_waiting: Callable[[], None] = lambda: None,
     ) -> Reply:
+        self.send(kind, request)
+        return self.receive(reply_type, seconds, while_waiting)
+
+    def send(self, kind: str, request: object) -> None:
+        assert self._process.stdin
         self._busy = True
-        self._send(kind, request)
+        with contextlib.suppress(OSError):  # a dead worker shows when its reply is awaited
+            self._process.stdin.write(msgspec.json.encode([kind, request]) + b"\n")
+            self._process.stdin.flush()
+
+    def receive(
+        self,
+        reply_type: type[Reply],
+        seconds: float,
+        while_waiting: Callable[[], None] = lambda: None,
+    ) -> Reply:
         deadline = time.monotonic() + seconds
         line: bytes | None
         while True:
@@ -92,11 +112,23 @@ class Worker:
                 raise WorkerLost(f"no answer in {seconds:g} s, so it was killed; see --hang-limit")
             while_waiting()
 
+    def freeze(self, frozen: bool) -> None:
+        """Stop or continue every thread and child of the worker."""
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def dismiss(self) -> None:
+        """Let an idle worker start to exit by itself, so that its clean-up runs."""
+        if not self._busy:
+            self.freeze(False)
+            self.send("exit", None)
+            self._dismissed = True
+
     def close(self) -> None:
         try:
-            if not self._busy:
-                self._busy = True
-                self._send("exit", None)
+            self.dismiss()
+            if self._dismissed:
                 self._listener.join(_EXIT_SECONDS)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(1)
@@ -123,12 +155,6 @@ class Worker:
         self._process.wait()
         self._listener.join(1)
 
-    def _send(self, kind: str, request: object) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):  # a dead worker shows when its reply is awaited
-            self._process.stdin.write(msgspec.json.encode([kind, request]) + b"\n")
-            self._process.stdin.flush()
-
     def _listen(self) -> None:
         assert self._process.stdout
         with self._process.stdout as lines:
@@ -141,7 +167,7 @@ class Worker:
         try:
             status = self._process.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
-            return "its process closed the channel to bench-run"
+            return "its process closed its channel"
         if status >= 0:
             return f"its process exited with status {status}"
         name = {member.value: member.name for member in signal.Signals}.get(-status, -status)

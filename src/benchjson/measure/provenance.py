@@ -7,9 +7,16 @@ import platform
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
+
+import benchjson
+from benchjson.measure.process import THREAD_VARIABLES
+from benchjson.results.discovery import printable_path
+from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
+from benchjson.results.writer import NVBENCH_FORMAT
 
 # Untracked files that benchmarking itself leaves about; they do not change what is measured.
 _OUR_OUTPUT = re.compile(
@@ -24,10 +31,54 @@ class Checkout(NamedTuple):
     changes: bytes = b""  # uncommitted edits to tracked files
 
 
+def new_run_id() -> str:
+    return os.urandom(6).hex()
+
+
+def run_meta(
+    run: str,
+    checkout: Checkout,
+    versions: dict[str, str],
+    threads: Sequence[int],
+    processes: int | None = None,
+    side: str | None = None,
+    argv: Sequence[str] = (),
+) -> Meta:
+    info = RunInfo(
+        format=BENCHJSON_FORMAT,
+        version=benchjson.__version__,
+        run=run,
+        complete=False,
+        started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        commit=checkout.commit,
+        commit_time=checkout.commit_time,
+        dirty=checkout.dirty,
+        versions=versions,
+        system=f"{platform.system()} {platform.machine()}",
+        cpu=cpu_model(),
+        cores=os.cpu_count(),
+        threads=sorted(set(threads)),
+        thread_variables=list(THREAD_VARIABLES) if threads else None,
+        processes=processes,
+        side=side,
+    )
+    return Meta(
+        [printable_path(without_private_paths(word)) for word in argv], NVBENCH_FORMAT, info
+    )
+
+
+def describe_commit(directory: str, commit: str) -> Checkout:
+    found = git(directory, "log", "-1", "--no-show-signature", "--format=%H %cI", commit, "--")
+    if not found:
+        return Checkout()
+    full, when = found.decode().split()
+    return Checkout(full, when, dirty=False)
+
+
 def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
-    head = git(directory, "log", "-1", "--no-show-signature", "--format=%H %cI")
+    head = describe_commit(directory, "HEAD")
     root = git(directory, "rev-parse", "--show-toplevel")
-    if not (head and root):
+    if not (head.commit and root):
         return Checkout()
     top = os.fsdecode(root.strip())
     ours = {os.path.realpath(path) for path in outputs}
@@ -48,8 +99,7 @@ def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
         if edited
         else b""
     )
-    commit, when = head.decode().split()
-    return Checkout(commit, when, bool(edited or untracked), changes or b"")
+    return head._replace(dirty=bool(edited or untracked), changes=changes or b"")
 
 
 def git(directory: str, *arguments: str) -> bytes | None:

@@ -1,18 +1,20 @@
 """A state's tally as nvbench's summaries, with ours beside them under `bj/` tags."""
 
 from collections.abc import Iterator
-
-import msgspec
+from typing import Any
 
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
-from benchjson.results.model import Device, Summary
-from benchjson.results.writer import make_record, make_summary
+from benchjson.results.model import Device, RunInfo, Summary
+from benchjson.results.writer import make_replicates, make_summary
 from benchjson.stats.evidence import Replicate
+from benchjson.stats.paired import looks_taken
 from benchjson.stats.summary import LEAST_SAMPLES_FOR_NOISE, SampleSummary, summarize
 
 
-def measured_summaries(tally: Tally, on_gpu: bool, device: Device, run: str) -> Iterator[Summary]:
+def measured_summaries(
+    tally: Tally, on_gpu: bool, device: Device, run: RunInfo
+) -> Iterator[Summary]:
     """For a tally that has samples."""
     timing = tags.COLD_GPU if on_gpu else tags.CPU_ONLY
     phase = "cold" if on_gpu else "cpu_only"
@@ -33,14 +35,32 @@ def measured_summaries(tally: Tally, on_gpu: bool, device: Device, run: str) -> 
 
     reasons = [visit.stop_reason for visit in tally.visits]
     stopped = "timeout" if "timeout" in reasons else reasons[-1]
-    yield make_summary(tags.STOP_REASON, stopped if tally.done else "unfinished", "Stopped")
+    yield make_summary(
+        tags.STOP_REASON, stopped if tally.done or run.side else "unfinished", "Stopped"
+    )
     yield make_summary(tags.CALLS, int(tally.total("calls")), "Calls", hidden=True)
     if notes := dict.fromkeys(note for visit in tally.visits for note in visit.notes):
         yield make_summary(tags.NOTES, "; ".join(notes), "Notes", hidden=True)
-    for number, own in enumerate(tally.replicates):
+    yield from _replicates(tally, timing, run)
+
+
+def _replicates(tally: Tally, timing: str, run: RunInfo) -> Iterator[Summary]:
+    found: dict[str, list[Replicate]] = {timing: [], tags.BATCH: []}
+    for visit, own in tally.replicates:
+        marks: dict[str, Any] = {"run": run.run, "pair": visit.pair, "side": run.side}
         noise = own.noise if own.size >= LEAST_SAMPLES_FOR_NOISE and own.mean else None
-        replicate = Replicate(own.size, own.mean, own.median, own.floor, noise, run)
-        yield make_record(tags.replicate(timing, number), msgspec.to_builtins(replicate))
+        replicate = Replicate(
+            own.size, own.mean, own.median, own.floor, noise, paired=visit.paired, **marks
+        )
+        replicate.core_probe, replicate.memory_probe = visit.core_probe, visit.memory_probe
+        found[timing].append(replicate)
+        if visit.batch_calls:
+            each = visit.batch_time / visit.batch_calls
+            found[tags.BATCH].append(Replicate(visit.batch_calls, each, each, **marks))
+    for measured, replicates in found.items():
+        yield from make_replicates(measured, replicates)
+    if pairs := sum(visit.pair is not None for visit in tally.visits):
+        yield make_summary(tags.LOOKS, looks_taken(pairs), "Looks", hidden=True)
 
 
 def walltime_summaries(tally: Tally, on_gpu: bool, padded: bool) -> Iterator[Summary]:

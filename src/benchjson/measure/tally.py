@@ -9,14 +9,14 @@ from benchjson.stats.summary import SampleSummary, summarize
 class Tally:
     def __init__(self) -> None:
         self.visits: list[Visit] = []  # without their samples, which are pooled below
-        self.replicates: list[SampleSummary] = []
+        self.replicates: list[tuple[Visit, SampleSummary]] = []
         self.samples = array("d")
         self.host_samples = array("d")
         self.stamps = array("q")
 
     def add(self, visit: Visit) -> None:
         if visit.samples:
-            self.replicates.append(summarize(visit.samples))
+            self.replicates.append((visit, summarize(visit.samples)))
         self.samples.extend(visit.samples)
         self.host_samples.extend(visit.host_samples)
         self.stamps.extend(visit.stamps)

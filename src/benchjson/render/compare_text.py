@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
-from benchjson.analysis.comparison import Comparison, Row
+from benchjson.analysis.comparison import Comparison, Row, Winner
 from benchjson.render import escape, units
 from benchjson.render.color import paint_verdict
 from benchjson.render.labels import (
@@ -36,6 +36,9 @@ def comparison_markdown(comparison: Comparison, color: bool) -> Iterator[str]:
     for _, group in groupby(comparison.rows, _table_of):
         rows = list(group)
         yield from _section(rows, several_files, paint)
+    if comparison.winners:
+        yield "# Winners\n"
+        yield _winners(comparison.winners)
     yield from _summary(comparison, several_files, paint)
 
 
@@ -102,11 +105,35 @@ def _figure_columns(rows: list[Row], paint: Paint, noise: bool) -> Iterator[Colu
     yield Column("Cmp", cmp)
     if noise:
         yield Column("Cmp noise", [units.format_percent(row.cmp_noise) for row in rows])
+    if noise and any(row.ref_median for row in rows):
+        medians = [units.format_pair(row.ref_median, row.cmp_median, row.unit) for row in rows]
+        yield Column("Ref median", [pair[0] for pair in medians])
+        yield Column("Cmp median", [pair[1] for pair in medians])
+    if noise and any(row.pairs for row in rows):
+        yield Column("Pairs", [str(row.pairs or "") for row in rows])
     yield Column("Change", [units.format_change(row.change) for row in rows])
     yield Column("Interval", [units.format_interval(row.low, row.high) for row in rows])
     yield Column("Verdict", [row.verdict for row in rows], left=True, paint=paint)
     if any(row.reason for row in rows):
         yield Column("Reason", [escape.markdown(row.reason or "") for row in rows], left=True)
+
+
+def _winners(winners: list[Winner]) -> str:
+    pow2 = {axis for winner in winners for axis in winner.pow2_axes}
+    texts = {"Benchmark": [winner.benchmark for winner in winners]}
+    if len({winner.device for winner in winners}) > 1:
+        texts["Device"] = [winner.device for winner in winners]
+    columns = [*texts.items(), *axis_columns([winner.axes for winner in winners], pow2).items()]
+    columns.append(("Best", [" or ".join(map(str, winner.values)) for winner in winners]))
+    return markdown_table(
+        [
+            *(
+                Column(escape.markdown(name), list(map(escape.markdown, cells)), left=True)
+                for name, cells in columns
+            ),
+            Column("Against the baseline", [units.format_change(w.change) for w in winners]),
+        ]
+    )
 
 
 def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Iterator[str]:
@@ -120,6 +147,12 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
         direction = "higher" if comparison.higher_is_better else "lower"
         change = units.format_change(comparison.geomean_change)
         lines.append(f"Geomean change: {change} ({direction} is better)")
+    if (test := comparison.self_test) and test.rows:
+        lines.append(
+            f"Self-test: {_count(test.false_alarms, 'false alarm')} in {_count(test.rows, 'row')}; "
+            f"in this time the machine resolves a change of {units.format_percent(test.resolves)} "
+            f"in the typical row, and {units.format_percent(test.resolves_worst)} in the worst"
+        )
     if comparison.hidden:
         lines.append(_hidden_line(comparison))
     for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):

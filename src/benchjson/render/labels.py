@@ -21,6 +21,8 @@ _METRICS = {
 
 def metric_label(metric: str, statistic: str | None = None) -> str:
     label = _METRICS.get(metric, metric)
+    if statistic == "floor":
+        return f"{label} at the floor"
     return f"{statistic} {label}" if statistic and metric in tags.TIMINGS else label
 
 

@@ -77,7 +77,7 @@ def table_warnings(tables: list[Table]) -> list[str]:
     lines = [
         f"FAILED {name}{row.skip_reason.removeprefix(tags.FAILURE_PREFIX)}"
         for name, row in states
-        if row.skip_reason and row.skip_reason.startswith(tags.FAILURE_PREFIX)
+        if row.skip_reason and tags.is_failure(row.skip_reason)
     ]
     for level, low, high, advice in (
         ("noisy", NOISY_IQR, VERY_NOISY_IQR, "other load on this machine may be showing"),
@@ -104,7 +104,7 @@ def _cell(value: Scalar | None, figure: Figure) -> str:
 
 def _remark(row: TableRow) -> str:
     if row.skip_reason:
-        failed = row.skip_reason.startswith(tags.FAILURE_PREFIX)
+        failed = tags.is_failure(row.skip_reason)
         return (
             f"FAILED{row.skip_reason.removeprefix(tags.FAILURE_PREFIX)}"
             if failed

@@ -143,7 +143,7 @@ class Versions(_Record):
 
 
 class RunInfo(_Record):
-    """What bench-run records about a run. Times are ISO 8601."""
+    """What bench-run and bench-ab record about a run. Times are ISO 8601."""
 
     format: int
     version: str
@@ -160,6 +160,11 @@ class RunInfo(_Record):
     threads: list[int] | None = None
     thread_variables: list[str] | None = None  # each is set to the state's `threads`
     processes: int | None = None
+    side: str | None = None  # ref or cmp, if bench-ab wrote the file
+
+    @property
+    def python(self) -> str | None:
+        return (self.versions or {}).get("python")
 
 
 class Meta(_Record):

@@ -21,6 +21,7 @@ PEAK_MEMORY = "bj/cold/peak_memory"
 TIMER_OVERHEAD = "bj/cold/timer_overhead"
 THROTTLED = "bj/cold/throttled_trials"
 SETUP_WALLTIME = "bj/setup/walltime"
+LOOKS = "bj/looks"
 CALLS = "bj/calls"
 STOP_REASON = "bj/stop_reason"
 NOTES = "bj/notes"
@@ -44,6 +45,10 @@ UNIT_OF_HINT = {
     "frequency": "Hz",
     "percentage": "fraction",
 }
+
+
+def is_failure(skip_reason: str | None) -> bool:
+    return skip_reason is not None and skip_reason.startswith(FAILURE_PREFIX)
 
 
 def sample_size(timing: str) -> str:

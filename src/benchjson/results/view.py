@@ -109,7 +109,9 @@ class StateView:
             except msgspec.ValidationError as error:
                 raise self._damaged(tag, str(error)) from None
             found.append(replicate)
-        return tuple(r for r in found if 0 < r.mean < math.inf and 0 < r.median < math.inf)
+        return tuple(
+            r for r in found if r.samples > 0 and 0 < r.mean < math.inf and 0 < r.median < math.inf
+        )
 
     def _data(self, tag: str) -> list[Datum]:
         data = self.summaries[tag].data

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
 from benchjson.results import tags
 from benchjson.results.model import Datum, Result, Scalar, Summary, Version, Versions
+from benchjson.stats.evidence import Replicate
 
 NVBENCH_FORMAT = Versions(Version(1, 0, 0, "1.0.0"))
 
@@ -32,6 +33,13 @@ def make_summary(
 def make_record(tag: str, fields: Mapping[str, Scalar], hint: str | None = None) -> Summary:
     """A hidden summary with several named values."""
     return Summary(tag, tag, None, hint, _HIDDEN, [make_datum(*field) for field in fields.items()])
+
+
+def make_replicates(timing: str, replicates: Iterable[Replicate]) -> list[Summary]:
+    return [
+        make_record(tags.replicate(timing, number), msgspec.to_builtins(replicate))
+        for number, replicate in enumerate(replicates)
+    ]
 
 
 def write_result(path: str, result: Result[Any], durable: bool = True) -> None:

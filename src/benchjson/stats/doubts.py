@@ -7,6 +7,8 @@ CLOCK_MOVED = "GPU clock moved"
 UNEVEN = "only some calls changed"
 FEW_SAMPLES = "too few samples"
 FEW_REPLICATES = "processes disagree"
+FEW_PAIRS = "too few pairs"
+MACHINE_MOVED = "machine's speed changed"
 ONE_TICK = "one timer tick"
 SMALL_CHANGE = "below --min-change, beyond --same-within"
 ONE_SAMPLE = "one sample"
@@ -18,12 +20,14 @@ NO_METRIC = "metric not recorded on both sides"
 _MORE_SAMPLES = "collect more samples (--min-samples, --timeout)"
 REMEDIES = {
     NOISY: "give each call more work, or try --metric batch",
-    DRIFT: "run both sides again back to back, or widen --same-within",
-    CPU_DRIFT: "one process a side cannot tell; run both again on a quiet machine",
+    DRIFT: "interleave the sides with bench-ab, or widen --same-within",
+    CPU_DRIFT: "one process a side cannot tell; measure with bench-run's defaults or bench-ab",
     CLOCK_MOVED: "lock the GPU's clocks (nvidia-smi --lock-gpu-clocks) and run both again",
     UNEVEN: "look at the samples (bench-plot --kind histogram) for slow calls or a slow spell",
     FEW_SAMPLES: _MORE_SAMPLES,
-    FEW_REPLICATES: "measure in more processes, on a quieter machine",
+    FEW_REPLICATES: "raise bench-run --processes, or interleave the sides with bench-ab",
+    FEW_PAIRS: "raise bench-ab --budget",
+    MACHINE_MOVED: "interleave the sides with bench-ab, which cancels that",
     ONE_TICK: "the timer cannot resolve it; give each call more work, or try --metric batch",
     SMALL_CHANGE: "widen --same-within to accept changes of this size",
     ONE_SAMPLE: _MORE_SAMPLES,

@@ -19,6 +19,10 @@ class Replicate(Struct, gc=False, omit_defaults=True):
     noise: float | None = None  # stdev / mean
     run: str | None = None  # replicates of one run share its slow spells
     pair: int | None = None  # the same number on both sides means measured interleaved
+    side: str | None = None  # ref or cmp, in a pair
+    paired: float | None = None  # cmp's over ref's is the pair's median ratio, turn by turn
+    core_probe: float | None = None  # CPU: the time of fixed arithmetic in the same process
+    memory_probe: float | None = None  # CPU: the time of a fixed copy
 
 
 class Estimate(Struct, gc=False):
@@ -33,6 +37,8 @@ class Estimate(Struct, gc=False):
     time: float | None = None  # GPU: the mean time behind the metric
     levels: tuple[float, ...] = ()  # GPU: sample times known exactly (minimum, quartiles, ...)
     replicates: tuple[Replicate, ...] = ()
+    work: float | None = None  # for a rate with replicates: the rate times the time
+    looks: int = 1  # how often paired evidence was judged while it grew
 
 
 class Context(Struct, gc=False):
@@ -40,5 +46,6 @@ class Context(Struct, gc=False):
 
     rows: int = 1  # how many rows share the error rate
     typical_noise: float = 0.0  # the larger of the two files' median noise
+    same_machine: bool = False
     # Both sides' sample times. A function, because few rows need them and reading is slow.
     sample_times: Callable[[], Sequence[float]] = tuple

@@ -36,6 +36,12 @@ def summarize(samples: Sequence[float]) -> SampleSummary:
     return SampleSummary(size, mean, stdev, *(percentile(ordered, level) for level in levels))
 
 
+def median(values: Sequence[float]) -> float:
+    """The usual one, between the middle two. `statistics` takes 12 ms to import."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
+
+
 def percentile(ordered: Sequence[float], level: int) -> float:
     """The nearest sample, with halves rounded up; never a value between two."""
     return ordered[(level * (len(ordered) - 1) + 50) // 100]

@@ -5,9 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from benchjson.stats import doubts
+from benchjson.stats import doubts, replicated
 from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.intervals import paired_interval, single_run_interval, widen_by_replicates
+from benchjson.stats.interval import Interval, log_ratio
+from benchjson.stats.paired import find_pairs, paired_interval
+from benchjson.stats.single_run import single_run_interval
 
 Verdict = Literal["FAST", "SLOW", "SAME", "UNSURE", "SKIPPED", "FAILED", "ADDED", "REMOVED"]
 
@@ -33,14 +35,21 @@ class Judgement(Struct, gc=False):
     change: float | None = None
     low: float | None = None
     high: float | None = None
+    pairs: int | None = None
 
 
 def judge(
     ref: Estimate, cmp: Estimate, higher_is_better: bool, thresholds: Thresholds, context: Context
 ) -> Judgement:
     """Judge single, replicated or paired evidence by the best statistic that both sides have."""
-    for statistic in ref.statistics:
-        if statistic in cmp.statistics:
+    pairs = find_pairs(ref.replicates, cmp.replicates) if ref.replicates else []
+    is_replicated = len(ref.replicates) > 1 and len(cmp.replicates) > 1
+    on_cpu = ref.behaviour == "cpu"
+    preferred = (
+        ("median",) if on_cpu and pairs else ("floor", "median") if on_cpu and is_replicated else ()
+    )
+    for statistic in (*preferred, *ref.statistics):
+        if statistic in ref.statistics and statistic in cmp.statistics:
             break
     else:
         measured = ref.statistics and cmp.statistics
@@ -50,33 +59,59 @@ def judge(
     if not (0 < before < math.inf and 0 < after < math.inf):
         return Judgement("UNSURE", doubts.NOT_POSITIVE, statistic)
     log_change = math.log(after) - math.log(before)
-    change = min(after / before, math.exp(_LARGEST_LOG)) - 1
+    change = after / before - 1 if log_change < _LARGEST_LOG else math.exp(_LARGEST_LOG)
+    same_within = thresholds.same_within
+    if same_within is None:
+        same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu and not pairs else SAME_WITHIN
 
-    same_within = SAME_WITHIN
-    interval = paired_interval(ref, cmp, context.rows) if ref.replicates else None
-    if interval:
-        change = math.expm1(interval.change)
-    elif flaw := _flaw(ref) or _flaw(cmp):
-        return Judgement("UNSURE", flaw, statistic, change)
+    if len(pairs) > 1:
+        interval = _in_metric(
+            paired_interval(pairs, cmp.looks, context.rows, same_within), ref, cmp
+        )
+        change = math.expm1(min(interval.change, _LARGEST_LOG))
+    elif flaw := (doubts.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
+        return Judgement("UNSURE", flaw, statistic, change, pairs=len(pairs) or None)
+    elif is_replicated:
+        interval = _replicated_interval(ref, cmp, log_change, statistic, context)
     else:
         interval = single_run_interval(ref, cmp, log_change, context)
-        if ref.replicates:
-            interval = widen_by_replicates(interval, ref, cmp, context.rows)
-        if ref.behaviour == "cpu":
-            same_within = SAME_WITHIN_SEPARATE_CPU_RUNS
-    if thresholds.same_within is not None:
-        same_within = thresholds.same_within
 
     low = math.expm1(min(interval.low, _LARGEST_LOG))
     high = math.expm1(min(interval.high, _LARGEST_LOG))
+    found = Judgement("UNSURE", None, statistic, change, low, high, len(pairs) or None)
     excludes_zero = low > 0 or high < 0
     if excludes_zero and abs(change) >= thresholds.min_change:
-        better = (low > 0) == higher_is_better
-        return Judgement("FAST" if better else "SLOW", None, statistic, change, low, high)
-    if -same_within <= low and high <= same_within:
-        return Judgement("SAME", None, statistic, change, low, high)
-    reason = doubts.SMALL_CHANGE if excludes_zero else interval.doubt
-    return Judgement("UNSURE", reason, statistic, change, low, high)
+        found.verdict = "FAST" if (low > 0) == higher_is_better else "SLOW"
+    elif -same_within <= low and high <= same_within:
+        found.verdict = "SAME"
+    else:
+        found.reason = doubts.SMALL_CHANGE if excludes_zero else interval.doubt
+    return found
+
+
+def _replicated_interval(
+    ref: Estimate, cmp: Estimate, change: float, statistic: str, context: Context
+) -> Interval:
+    if ref.behaviour == "cpu" and statistic != "mean":
+        time_change = log_ratio(ref.work, cmp.work) - change if ref.work else change
+        by_floor = statistic == "floor"
+        found = replicated.cpu_interval(
+            ref.replicates, cmp.replicates, time_change, by_floor, context
+        )
+        return _in_metric(found, ref, cmp)
+    interval = single_run_interval(ref, cmp, change, context)
+    means = ([r.mean for r in side.replicates] for side in (ref, cmp))
+    reach = replicated.welch_reach(next(means), next(means), context.rows)
+    interval.stretch(change - reach, change + reach, doubts.FEW_REPLICATES)
+    return interval
+
+
+def _in_metric(times: Interval, ref: Estimate, cmp: Estimate) -> Interval:
+    """Replicates hold times. A rate is the work done over the time."""
+    if not ref.work:
+        return times
+    work = log_ratio(ref.work, cmp.work)
+    return Interval(work - times.change, work - times.high, work - times.low, times.doubt)
 
 
 def _flaw(side: Estimate) -> str | None:

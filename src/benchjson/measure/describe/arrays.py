@@ -71,10 +71,8 @@ def check_close(actual: Any, expected: Any, rtol: float | None, atol: float | No
     elif hasattr(actual, "dtype") or hasattr(expected, "dtype"):
         _check_arrays(actual, expected, rtol, atol)
     elif actual != expected:
-        if not (
-            isinstance(actual, int | float | complex)
-            and isinstance(expected, int | float | complex)
-        ):
+        kinds = {type(actual), type(expected)}
+        if kinds <= {int, bool} or not kinds <= {int, float, complex}:
             raise CheckFailed(f"{actual!r:.80} is not {expected!r:.80}")
         _check_arrays(actual, expected, rtol, atol)
 

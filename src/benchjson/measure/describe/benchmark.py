@@ -33,7 +33,9 @@ class Benchmark:
     def values_at(self, labels: dict[str, Label]) -> dict[str, Any]:
         values = {}
         for axis, label in labels.items():
-            known = self.choices[axis]
+            known = self.choices.get(axis, {})
+            if not known or (label not in known and axis in self.closed_axes):
+                raise UsageError(f"{axis}={label} is not defined here")
             like = next(iter(known.values())).value
             values[axis] = known[label].value if label in known else value_of_new_label(label, like)
         return values

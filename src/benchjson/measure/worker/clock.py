@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from benchjson.stats.summary import median
+
 _WARM_UP_READS = 8
 _PAIRS = 65
 # NTP slews a clock by at most this much, so a larger difference is a step.
@@ -27,7 +29,7 @@ class UnixTime:
 
     def convert(self, stamps: list[int]) -> list[int]:
         end = self._read_pairs()
-        rate = _median(
+        rate = median(
             [
                 (wall_end - wall_start) / (fast_end - fast_start) if fast_end > fast_start else 1.0
                 for (fast_start, wall_start), (fast_end, wall_end) in zip(
@@ -40,7 +42,7 @@ class UnixTime:
             rate, pairs = 1.0, self._start
         # Floats hold only 53 bits, so both origins come off before anything is scaled.
         fast_origin, wall_origin = pairs[0]
-        error = _median([wall - wall_origin - (fast - fast_origin) * rate for fast, wall in pairs])
+        error = median([wall - wall_origin - (fast - fast_origin) * rate for fast, wall in pairs])
         return [wall_origin + round((stamp - fast_origin) * rate + error) for stamp in stamps]
 
     def _read_pairs(self) -> list[tuple[int, int]]:
@@ -48,7 +50,3 @@ class UnixTime:
         fast, wall = self._clocks.fast, self._clocks.wall
         reads = [(fast(), wall(), fast()) for _ in range(_WARM_UP_READS + _PAIRS)]
         return [((before + after) // 2, now) for before, now, after in reads[_WARM_UP_READS:]]
-
-
-def _median(values: list[float]) -> float:
-    return sorted(values)[len(values) // 2]

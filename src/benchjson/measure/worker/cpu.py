@@ -5,13 +5,16 @@ from itertools import repeat
 
 from benchjson.measure.describe.state import Work
 from benchjson.measure.messages import Visit
+from benchjson.measure.worker import probes
 from benchjson.measure.worker.clock import Clocks
 from benchjson.measure.worker.gpu_guard import refuse_gpu_work
 from benchjson.measure.worker.sampler import ManualTimer, Sampler, check_work_was_done
+from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 
 # Long enough to hide the clock's cost; short enough for some blocks to dodge every interruption.
 BLOCK_SECONDS = 1e-3
 _LARGEST_GROWTH = 10
+_PROBES_PER_BLOCK = 2  # the first may find the caches cold
 
 
 class CpuSampler(Sampler):
@@ -19,6 +22,7 @@ class CpuSampler(Sampler):
         super().__init__(work, clocks, visit)
         self._timer = ManualTimer(self._start_timer, self._stop_timer)
         self._started = self._timed = 0
+        self._core_times: list[float] = []
         self._least_cost = math.inf  # seconds per call, with its untimed parts
 
     def first_call(self) -> None:
@@ -29,7 +33,7 @@ class CpuSampler(Sampler):
 
     def warm_up_sample(self) -> float:
         start = self.clocks.fast()
-        seconds = self.sample()
+        seconds = self._block()
         # By the fastest block, so that one slow call cannot shrink the blocks.
         self._least_cost = min(
             self._least_cost, max(self.clocks.fast() - start, 1) / 1e9 / self.calls
@@ -39,11 +43,20 @@ class CpuSampler(Sampler):
         return seconds
 
     def profile_sample(self) -> float:
-        seconds = self.sample()
+        seconds = self._block()
         refuse_gpu_work(self._call_once, self.work)
         return seconds
 
     def sample(self) -> float:
+        seconds = self._block()
+        self._core_times += (probes.time_core(self.clocks.fast) for _ in range(_PROBES_PER_BLOCK))
+        return seconds
+
+    def finish(self, seconds: float, timeout: float) -> None:
+        self.visit.core_probe = percentile(sorted(self._core_times), FLOOR_PERCENTILE) or None
+        self.visit.memory_probe = probes.time_memory(self.clocks.fast) or None
+
+    def _block(self) -> float:
         call, before, now = self.work.call, self.work.before, self.clocks.fast
         if not (before or self.work.timer):
             calls = repeat(None, self.calls)

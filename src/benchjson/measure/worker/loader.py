@@ -3,31 +3,59 @@
 import importlib
 import os
 import platform
+import random
 import sys
 import types
 
 from benchjson.errors import UsageError
 from benchjson.measure.describe.benchmark import REGISTRY, Benchmark
-from benchjson.measure.messages import ListedBenchmark, ListedPoint, Listing
+from benchjson.measure.messages import ListedBenchmark, ListedPoint, Listing, SideRequest
 from benchjson.measure.worker import hygiene, torch_gpu
 from benchjson.measure.worker.failures import describe_failure
+from benchjson.measure.worker.relocation import Relocator
 
 
 class Loader:
     def __init__(self) -> None:
-        self._files: dict[str, dict[str, Benchmark]] = {}
+        self.relocator: Relocator | None = None
+        self._files: dict[str, dict[str, Benchmark] | BaseException] = {}
+        self._padding: list[bytes] = []
+
+    def become(self, side: SideRequest) -> None:
+        # Else each side's paths would give it one memory layout, lucky or not, in every pair.
+        self._padding = [bytes(random.randrange(1, 700)) for _ in range(random.randrange(2000))]
+        self.relocator = Relocator(side)
+        sys.meta_path.insert(0, self.relocator)
+        for root in filter(os.path.isdir, side.import_roots):
+            _add_import_root(root)
+        self.preload(side.files)
+
+    def preload(self, paths: list[str]) -> None:
+        """A file that cannot be imported fails its own states only, when they are asked for."""
+        for path in paths:
+            if path not in self._files:
+                try:
+                    self._files[path] = self._load(path)
+                except BaseException as error:
+                    self._files[path] = error
+                hygiene.settle_imports()
 
     def benchmarks(self, path: str) -> dict[str, Benchmark]:
         """By name."""
-        if path not in self._files:
-            module = _import(path)
-            own = [made for made in REGISTRY if made.module == module.__name__]
-            self._files[path] = {}
-            for made in own:
-                if self._files[path].setdefault(made.name, made) is not made:
-                    raise UsageError(f"two benchmarks are called {made.name!r}; give one a name=")
-            hygiene.settle_imports()
-        return self._files[path]
+        self.preload([path])
+        if isinstance(found := self._files[path], BaseException):
+            raise found
+        return found
+
+    def _load(self, path: str) -> dict[str, Benchmark]:
+        # What the file finds relative to itself must be this side's.
+        seen_as = self.relocator.moved(path) if self.relocator else path
+        module = _import(path, seen_as if os.path.isdir(os.path.dirname(seen_as)) else path)
+        found: dict[str, Benchmark] = {}
+        for made in REGISTRY:
+            if made.module == module.__name__ and found.setdefault(made.name, made) is not made:
+                raise UsageError(f"two benchmarks are called {made.name!r}; give one a name=")
+        return found
 
     def listing(self, paths: list[str], with_gpus: bool) -> Listing:
         listing = Listing()
@@ -35,7 +63,7 @@ class Loader:
             try:
                 listing.benchmarks += [_listed(path, b) for b in self.benchmarks(path).values()]
             except BaseException as error:
-                return Listing(error=f"{os.path.relpath(path)}: {describe_failure(error)}")
+                return Listing(error=f"{os.path.basename(path)}: {describe_failure(error)}")
         if with_gpus and any("cuda" in benchmark.devices for benchmark in listing.benchmarks):
             try:
                 listing.gpus, listing.no_gpu_reason = torch_gpu.find_gpus()
@@ -45,7 +73,7 @@ class Loader:
         return listing
 
 
-def _import(path: str) -> types.ModuleType:
+def _import(path: str, seen_as: str) -> types.ModuleType:
     directory, parts = os.path.dirname(path), [os.path.splitext(os.path.basename(path))[0]]
     while os.path.isfile(os.path.join(directory, "__init__.py")):
         directory, package = os.path.split(directory)
@@ -61,7 +89,7 @@ def _import(path: str) -> types.ModuleType:
     while name in sys.modules or name in sys.stdlib_module_names:
         name += "_"
     module = sys.modules[name] = types.ModuleType(name)
-    module.__file__, module.__package__ = path, package
+    module.__file__, module.__package__ = seen_as, package
     # From source: cached bytecode misses an edit made in the same second as the last.
     with open(path, "rb") as file:
         exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)

@@ -7,15 +7,25 @@ import queue
 import signal
 import sys
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
-from benchjson.measure.messages import MARK, Progress, Target, Visit, VisitRequest
+from benchjson.measure.messages import (
+    MARK,
+    Progress,
+    SideRequest,
+    Target,
+    Turn,
+    Visit,
+    VisitRequest,
+)
 from benchjson.measure.worker import hygiene
 from benchjson.measure.worker.clock import Clocks
 from benchjson.measure.worker.failures import describe_failure
 from benchjson.measure.worker.loader import Loader
 from benchjson.measure.worker.torch_gpu import TorchGpu
+from benchjson.measure.worker.turns import take_turns
 from benchjson.measure.worker.visit import make_visit
 from benchjson.stats.stopping import Limits
 
@@ -57,29 +67,47 @@ class Channel:
 def serve() -> None:
     _protect_the_parent()
     channel, loader = Channel(), Loader()
+
+    def exchange(turn: Turn) -> tuple[str, Any]:
+        channel.send(turn)
+        return channel.receive()
+
     while True:
         kind, body = channel.receive()
         if kind == "list":
             channel.send(loader.listing(body["files"], body["with_gpus"]))
         elif kind == "visit":
-            channel.send(_visit(loader, body))
+            channel.send(_with_state(loader, body, make_visit))
+        elif kind == "side":
+            loader.become(SideRequest(**body))
+            channel.send(Turn())
+        elif kind == "open":
+            channel.send(
+                Turn(ended=_with_state(loader, body, partial(take_turns, exchange=exchange)))
+            )
+        elif kind == "origins" and loader.relocator:
+            channel.send(loader.relocator.origins())
         else:
             return  # by the ordinary way out, so that profilers write their traces
 
 
-def _visit(loader: Loader, body: dict[str, Any]) -> Visit:
+def _with_state(loader: Loader, body: dict[str, Any], measure: Callable[..., Visit]) -> Visit:
     parts = {"target": Target, "limits": Limits, "progress": Progress}
     request = VisitRequest(**{k: parts[k](**v) if k in parts else v for k, v in body.items()})
     target = request.target
+    loader.preload(request.files)
     try:
-        for path in request.files:
-            loader.benchmarks(path)
-        benchmark = loader.benchmarks(target.file)[target.benchmark]
+        benchmark = loader.benchmarks(target.file).get(target.benchmark)
+    except BaseException as error:
+        return Visit(failure=describe_failure(error))
+    if benchmark is None:
+        return Visit(failure="this benchmark is not defined here")
+    try:
         gpu = None if target.device == "cpu" else _gpu(int(target.device.partition(":")[2]))
         with hygiene.clean_slate(target.threads):
             if gpu:
                 gpu.begin_state()
-            return make_visit(benchmark, request, Clocks(), gpu)
+            return measure(benchmark, request, Clocks(), gpu)
     except BaseException as error:
         return Visit(failure=describe_failure(error), worker_spoiled=True)
 

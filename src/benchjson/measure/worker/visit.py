@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from typing import Protocol
 
 from benchjson.errors import UsageError
 from benchjson.measure.describe.benchmark import THREADS_AXIS, Benchmark
@@ -23,6 +24,12 @@ REVISIT_SECONDS = 2.0
 SECOND_VISIT_SECONDS = 5.0
 
 
+class Stop(Protocol):
+    def add(self, sample: float) -> None: ...
+
+    def stop_reason(self, elapsed: float) -> str | None: ...
+
+
 def visits_worth_making(processes: int, setup: float) -> int:
     affordable = 1 + int(REVISIT_SECONDS / max(setup, 1e-9))
     return min(processes, max(affordable, 2 if setup <= SECOND_VISIT_SECONDS else 1))
@@ -37,11 +44,7 @@ def make_visit(
     def measure(sampler: Sampler) -> None:
         limits, progress = request.limits, request.progress
         if not limits.profile:
-            latest = sampler.warm_up()
-            if limits.skip_time and latest < limits.skip_time:
-                raise Skipped(
-                    f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}"
-                )
+            warm_up(sampler, limits)
         visit.setup = (clocks.fast() - began) / 1e9
         planned = request.processes
         if request.may_thin:
@@ -86,9 +89,9 @@ def run_state(
             measure(CpuSampler(work, clocks, visit))
         measured = True
 
-    axes = benchmark.values_at(target.labels) | {THREADS_AXIS: target.threads}
-    state = State(axes, target.device, target.threads, execute)
     try:
+        axes = benchmark.values_at(target.labels) | {THREADS_AXIS: target.threads}
+        state = State(axes, target.device, target.threads, execute)
         call_with_axes(benchmark.function, (state,), axes)
         if not measured:
             raise UsageError("the benchmark did not finish a state.exec; end it with one")
@@ -101,7 +104,13 @@ def run_state(
         visit.worker_spoiled = gpu is not None or not isinstance(error, AssertionError | UsageError)
 
 
-def collect_samples(sampler: Sampler, stop: VisitStop | None) -> None:
+def warm_up(sampler: Sampler, limits: Limits) -> None:
+    latest = sampler.warm_up()
+    if limits.skip_time and latest < limits.skip_time:
+        raise Skipped(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")
+
+
+def collect_samples(sampler: Sampler, stop: Stop | None) -> None:
     """Add samples to the sampler's visit. Without `stop`, take the one that --profile wants."""
     visit, now = sampler.visit, sampler.clocks.fast
     unix_time = UnixTime(sampler.clocks)

@@ -1,26 +1,15 @@
-"""How far the true change may lie from the measured one.
-
-Everything here is a natural log of cmp / ref. docs/verdicts.md explains each rule.
-"""
+"""Intervals for two separate runs with one process each: any nvbench file."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise
-
-from msgspec import Struct
 
 from benchjson.stats import doubts
 from benchjson.stats.evidence import Context, Estimate
+from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, log_ratio, suite_growth
 from benchjson.stats.student import critical_t
 
-# The chance that any row of an unchanged suite gets an interval that excludes zero.
-SUITE_ERROR_RATE = 0.05
-
 # Samples say little about the next process, so single runs get an allowance for drift.
-# The sizes suit a suite of this many rows, and grow with the suite as a critical value does.
-CALIBRATION_ROWS = 12
 GPU_DRIFT = 0.025
 GPU_DRIFT_PER_STDEV = 0.5
 CPU_DRIFT_PER_STDEV = 6.0
@@ -33,15 +22,7 @@ TICK_MARGIN = 1.05
 COMMON_SHARE = 0.08
 
 
-class Interval(Struct, gc=False):
-    change: float
-    low: float
-    high: float
-    doubt: str  # what did most to widen it
-
-
 def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Context) -> Interval:
-    """For two separate runs with one process each: any nvbench file."""
     if ref.behaviour == "exact":
         return Interval(change, change, change, doubts.SMALL_CHANGE)
     noise = max(ref.noise or 0.0, cmp.noise or 0.0)
@@ -51,14 +32,14 @@ def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Co
         if GPU_DRIFT_PER_STDEV * noise > drift:
             drift, doubt = GPU_DRIFT_PER_STDEV * noise, doubts.NOISY
         # Memory-bound kernels keep their time when the clock moves, others their cycles.
-        other_view = change + _log_ratio(ref.clock_factor, cmp.clock_factor, 0.0)
+        other_view = change + log_ratio(ref.clock_factor, cmp.clock_factor)
         disagreement = doubts.CLOCK_MOVED
     else:
         drift = CPU_DRIFT_PER_STDEV * max(noise, context.typical_noise)
         doubt = doubts.CPU_DRIFT
         drift = min(max(drift, CPU_DRIFT_LEAST), CPU_DRIFT_MOST) * growth
         # Slow spells move the mean far more than the minimum.
-        other_view = _log_ratio(ref.best, cmp.best, change)
+        other_view = log_ratio(ref.best, cmp.best, change)
         disagreement = doubts.UNEVEN
 
     sampling = _sampling_error(ref, cmp, context.rows)
@@ -72,46 +53,6 @@ def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Co
         low, high = min(low, change - reach), max(high, change + reach)
         doubt = doubts.ONE_TICK
     return Interval(change, low, high, doubt)
-
-
-def paired_interval(ref: Estimate, cmp: Estimate, rows: int) -> Interval | None:
-    """A t-interval across pairs of interleaved processes; None without two such pairs."""
-    partners = {(r.run, r.pair): r for r in ref.replicates}
-    ratios = [
-        math.log(replicate.median / partner.median)
-        for replicate in cmp.replicates
-        if replicate.pair is not None and (partner := partners.get((replicate.run, replicate.pair)))
-    ]
-    if len(ratios) < 2:
-        return None
-    change, variance = _mean_and_variance(ratios)
-    reach = critical_t(SUITE_ERROR_RATE / rows, len(ratios) - 1) * math.sqrt(variance / len(ratios))
-    return Interval(change, change - reach, change + reach, doubts.FEW_REPLICATES)
-
-
-def widen_by_replicates(interval: Interval, ref: Estimate, cmp: Estimate, rows: int) -> Interval:
-    """Stretch `interval` to hold Welch's interval across each side's processes."""
-    if min(len(ref.replicates), len(cmp.replicates)) < 2:
-        return interval
-    variances = [
-        _mean_and_variance([math.log(r.mean) for r in side.replicates])[1] / len(side.replicates)
-        for side in (ref, cmp)
-    ]
-    freedom = min(len(ref.replicates), len(cmp.replicates)) - 1
-    reach = critical_t(SUITE_ERROR_RATE / rows, freedom) * math.sqrt(sum(variances))
-    low, high = interval.change - reach, interval.change + reach
-    if low >= interval.low and high <= interval.high:
-        return interval
-    return Interval(
-        interval.change, min(low, interval.low), max(high, interval.high), doubts.FEW_REPLICATES
-    )
-
-
-@lru_cache(maxsize=16)
-def suite_growth(rows: int) -> float:
-    """How much wider a drift allowance must be for `rows` rows to pass as often as a dozen."""
-    wide = critical_t(SUITE_ERROR_RATE / max(rows, CALIBRATION_ROWS), math.inf)
-    return wide / critical_t(SUITE_ERROR_RATE / CALIBRATION_ROWS, math.inf)
 
 
 def _sampling_error(ref: Estimate, cmp: Estimate, rows: int) -> float:
@@ -138,12 +79,3 @@ def _relative_tick(ref: Estimate, cmp: Estimate, context: Context) -> float:
         return 0.0
     tick = min([LARGEST_TICK, *(above - below for below, above in pairwise(levels))])
     return math.log1p(tick / min(ref.time, cmp.time)) if gap <= tick * TICK_MARGIN else 0.0
-
-
-def _log_ratio(ref: float | None, cmp: float | None, fallback: float) -> float:
-    return math.log(cmp) - math.log(ref) if ref and cmp else fallback
-
-
-def _mean_and_variance(values: Sequence[float]) -> tuple[float, float]:
-    mean = sum(values) / len(values)
-    return mean, sum((value - mean) ** 2 for value in values) / (len(values) - 1)

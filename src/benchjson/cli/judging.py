@@ -1,0 +1,121 @@
+"""The flags and the output that bench-compare and bench-ab share."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+import benchjson
+from benchjson import deps
+from benchjson.cli import options
+from benchjson.cli.console import DONE, GATE_FAILED, Console
+
+if TYPE_CHECKING:
+    from benchjson.analysis.comparison import Comparison
+
+_ARGUMENTS = (
+    *("metric", "higher_is_better", "min_change", "same_within", "fail_on", "config", "changed"),
+    *("threshold_diff", "ignore_devices", "reference_devices", "compare_devices"),
+)
+
+
+def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Returns the group of output flags."""
+    verdicts = parser.add_argument_group("verdicts")
+    options.add_metric(verdicts)
+    add = verdicts.add_argument
+    add(
+        "--min-change",
+        type=options.percent,
+        metavar="PERCENT",
+        help="the least FAST or SLOW change (default: 1)",
+    )
+    add(
+        "--same-within",
+        type=options.percent,
+        metavar="PERCENT",
+        help="the widest SAME interval (default: 5; 10 for separate CPU runs)",
+    )
+    add("--fail-on", metavar="VERDICTS", help="never, or a list (default: slow,failed)")
+    add("--config", metavar="FILE", help="thresholds (default: [tool.benchjson] in pyproject.toml)")
+
+    add = parser.add_argument_group("devices").add_argument
+    add("--ignore-devices", action="store_true", help="compare across different hardware")
+    add("--reference-devices", type=_device_ids, metavar="IDS", help="all, or ids such as 0,1")
+    add("--compare-devices", type=_device_ids, metavar="IDS", help="paired with those in order")
+
+    output = options.add_text_output(parser)
+    add = output.add_argument
+    add("--changed", action="store_true", help="hide SAME, UNSURE and SKIPPED rows")
+    add(
+        "--threshold-diff",
+        type=options.percent,
+        default=0.0,
+        metavar="PERCENT",
+        help="hide smaller changes; the exit status stays the same",
+    )
+
+    add = parser.add_argument_group("plots").add_argument
+    add("--plot", action="store_true", help="draw the changes and their intervals")
+    add("--plot-output", metavar="FILE", help="save that plot (PNG, SVG or PDF)")
+    add("--plot-along", metavar="AXIS", help="draw both sides along an axis")
+    add(
+        "--plot-along-output",
+        metavar="FILE",
+        help="save that plot; may hold {benchmark}, {device}, {axis} and {pair}",
+    )
+    add("--dark", action="store_true", help="draw on a dark background")
+    return output
+
+
+def arguments(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _ARGUMENTS}
+
+
+def requested_plots(args: argparse.Namespace) -> list[dict[str, Any]]:
+    plots = []
+    if args.plot or args.plot_output:
+        plots.append({"kind": "change", "output": args.plot_output})
+    if args.plot_along:
+        plots.append(
+            {"kind": "scaling", "along": args.plot_along, "output": args.plot_along_output}
+        )
+    elif args.plot_along_output:
+        raise benchjson.UsageError("--plot-along-output needs --plot-along AXIS")
+    for request in plots:
+        deps.require("msgspec")
+        from benchjson.api.plot import check_plot_request
+
+        check_plot_request(request["kind"], request["output"])
+    return plots
+
+
+def report(
+    comparison: "Comparison",
+    args: argparse.Namespace,
+    plots: list[dict[str, Any]],
+    console: Console,
+) -> int:
+    """Print and draw; return the exit status."""
+    console.note(comparison.warnings)
+    color = args.format == "markdown" and console.use_color(args.color)
+    console.write(benchjson.to_text(comparison, args.format, color=color))
+    if args.format != "markdown":
+        from benchjson.render.compare_text import notes_beside_data
+
+        console.note(notes_beside_data(comparison))
+
+    if plots and all(row.change is None for row in comparison.rows):
+        console.note(["nothing to plot: no row that is shown was measured on both sides"])
+        plots = []
+    for request in plots:
+        drawn = benchjson.plot(comparison, show=True, dark=args.dark, **request)
+        console.note([*drawn.warnings, *(f"wrote {path}" for path in drawn.files)])
+    return DONE if comparison.passed else GATE_FAILED
+
+
+def _device_ids(text: str) -> list[int] | None:
+    if text.strip().lower() == "all":
+        return None
+    ids = [part.strip() for part in text.strip("[] ").split(",")]
+    if not all(part.isdecimal() for part in ids):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither all nor ids such as 0,1")
+    return [int(part) for part in ids]

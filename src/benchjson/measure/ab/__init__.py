@@ -1,0 +1,1 @@
+"""Measuring two versions interleaved: their trees, their isolation, and their turns."""

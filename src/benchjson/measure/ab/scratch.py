@@ -1,0 +1,61 @@
+"""Scratch directories that name their owner, so that a later run can clear a dead one's."""
+
+import contextlib
+import glob
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import IO
+
+_PREFIX = "benchjson-ab-"
+_OWNER_FILE = "owner"
+
+
+@contextlib.contextmanager
+def scratch_directory() -> Iterator[str]:
+    in_memory = os.environ.get("BENCHMARK_USE_DEV_SHM", "") not in ("", "0")
+    disk, memory = tempfile.gettempdir(), ["/dev/shm"] if os.path.isdir("/dev/shm") else []
+    for parent in (disk, *memory):
+        for abandoned in filter(
+            _is_abandoned, glob.glob(os.path.join(glob.escape(parent), _PREFIX + "*"))
+        ):
+            shutil.rmtree(abandoned, ignore_errors=True)
+    path = tempfile.mkdtemp(
+        prefix=f"{_PREFIX}{os.getpid()}-", dir=memory[0] if in_memory and memory else disk
+    )
+    try:
+        # A lock, because process ids are reused and mean nothing across containers.
+        with open(os.path.join(path, _OWNER_FILE), "w") as owner:
+            _lock(owner)
+            print(os.getpid(), file=owner, flush=True)
+            yield os.path.realpath(path)
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _is_abandoned(path: str) -> bool:
+    try:
+        if os.path.islink(path) or (
+            sys.platform != "win32" and os.stat(path).st_uid != os.getuid()
+        ):
+            return False
+        with open(os.path.join(path, _OWNER_FILE), "r+") as owner:
+            claimed = os.fstat(owner.fileno()).st_size > 0  # written only once the lock is held
+            if claimed:
+                _lock(owner)
+            return claimed
+    except OSError:
+        return False
+
+
+def _lock(file: IO[str]) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,0 +1,90 @@
+"""A plan's tallies as a result file with its sidecars, cheap to write again and again."""
+
+import contextlib
+import glob
+import os
+import sys
+from array import array
+from typing import Any
+
+import msgspec
+
+from benchjson.errors import BenchjsonError
+from benchjson.measure.layout import result_benchmark, result_state
+from benchjson.measure.plan import Plan
+from benchjson.measure.tally import Tally
+from benchjson.results import tags
+from benchjson.results.model import LazySummary, Meta, Result, Summary
+from benchjson.results.reader import read_result
+from benchjson.results.sidecars import STAMPS_FOLDER, TIMES_FOLDER, folder_of
+from benchjson.results.writer import make_record, remove_if_present, write_result, write_whole
+
+
+class ResultFile:
+    def __init__(
+        self, output: str, plan: Plan, meta: Meta, tallies: list[Tally], with_samples: bool
+    ) -> None:
+        assert meta.benchjson
+        self.output = output
+        self._plan, self._meta, self._info = plan, meta, meta.benchjson
+        self._tallies, self._with_samples = tallies, with_samples
+        self._states = [(b, state) for b in plan.benchmarks for state in b.states]
+        self._benchmarks = [result_benchmark(benchmark) for benchmark in plan.benchmarks]
+        self._encoded = [msgspec.Raw()] * len(tallies)
+        self._visits_encoded = [-1] * len(tallies)
+
+    def write_unfinished(self, path: str) -> None:
+        write_result(path, self._result(complete=False), durable=False)
+
+    def write(self, complete: bool = True) -> None:
+        """Replace the output, and then drop the samples of the run that was there."""
+        result, replaced = self._result(complete), _run_at(self.output)
+        write_result(self.output, result)
+        if replaced and replaced != self._info.run:
+            remove_samples(self.output, replaced)
+
+    def _result(self, complete: bool) -> Result[Summary]:
+        for number, tally in enumerate(self._tallies):
+            if self._visits_encoded[number] != len(tally.visits):
+                self._encoded[number] = msgspec.Raw(self._encode(number))
+                self._visits_encoded[number] = len(tally.visits)
+        self._info.complete = complete
+        encoded: Any = iter(self._encoded)
+        for written, planned in zip(self._benchmarks, self._plan.benchmarks, strict=True):
+            written.states = [next(encoded) for _ in planned.states]
+        return Result(meta=self._meta, devices=self._plan.devices, benchmarks=self._benchmarks)
+
+    def _encode(self, number: int) -> bytes:
+        (benchmark, planned), tally = self._states[number], self._tallies[number]
+        device = next(device for device in self._plan.devices if device.id == planned.device_id)
+        state = result_state(benchmark, planned, device, tally, self._info)
+        if self._with_samples and state.summaries and not state.is_skipped:
+            timing = tags.CPU_ONLY if planned.target.device == "cpu" else tags.COLD_GPU
+            times = self._sidecar(TIMES_FOLDER, number, array("f", tally.samples))
+            stamps = self._sidecar(STAMPS_FOLDER, number, array("q", tally.stamps))
+            state.summaries.append(
+                make_record(tags.SAMPLE_TIMES[timing], times, "file/sample_times")
+            )
+            state.summaries.append(make_record(tags.SAMPLE_STAMPS, stamps))
+        return msgspec.json.encode(state)
+
+    def _sidecar(self, kind: str, number: int, values: "array[Any]") -> dict[str, str | int]:
+        if sys.byteorder == "big":
+            values.byteswap()
+        # Named by run, so that no run overwrites the samples of a result that was renamed.
+        folder, name = folder_of(self.output, kind), f"{self._info.run}-{number}.bin"
+        write_whole(os.path.join(folder, name), values.tobytes())
+        return {"filename": f"{os.path.basename(folder)}/{name}", "size": len(values)}
+
+
+def remove_samples(output: str, run: str) -> None:
+    for kind in (TIMES_FOLDER, STAMPS_FOLDER) if run.isalnum() else ():
+        for path in glob.glob(os.path.join(glob.escape(folder_of(output, kind)), f"{run}-*.bin")):
+            remove_if_present(path)
+
+
+def _run_at(path: str) -> str | None:
+    with contextlib.suppress(BenchjsonError):
+        meta = read_result(path, LazySummary).meta
+        return meta.benchjson.run if meta and meta.benchjson else None
+    return None

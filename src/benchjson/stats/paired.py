@@ -1,0 +1,82 @@
+"""Intervals for two sides that were measured interleaved, in fresh pairs of processes."""
+
+import math
+from collections.abc import Sequence
+
+from benchjson.stats import doubts
+from benchjson.stats.evidence import Replicate
+from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, log_ratio, mean_and_variance
+from benchjson.stats.replicated import pooled_mean
+from benchjson.stats.student import critical_t
+from benchjson.stats.summary import median
+
+Pair = tuple[Replicate, Replicate]
+
+ROW_ERROR_RATE = 0.01  # the most for any row, however few there are
+FIRST_LOOK = 6  # pairs
+_LOOK_SPACING = 1.5
+# Each look spends this share of the error rate that is left, so any number of them stays within it.
+_SHARE_PER_LOOK = 0.3
+
+
+def pairs_at_look(look: int) -> int:
+    return round(FIRST_LOOK * _LOOK_SPACING ** (look - 1))
+
+
+def looks_taken(pairs: int) -> int:
+    """Stopping between two looks is paid for as the later one."""
+    look = 1
+    while pairs_at_look(look) < pairs:
+        look += 1
+    return look
+
+
+def paired_change(ref_turns: Sequence[float], cmp_turns: Sequence[float]) -> float:
+    """One pair's log ratio, from the figures of turns that were taken side by side."""
+    return median([log_ratio(*turn) for turn in zip(ref_turns, cmp_turns, strict=True)])
+
+
+def find_pairs(ref: Sequence[Replicate], cmp: Sequence[Replicate]) -> list[Pair]:
+    partners = {(r.run, r.pair): r for r in ref}
+    pairs = [
+        (partners[r.run, r.pair], r)
+        for r in cmp
+        if r.pair is not None and (r.run, r.pair) in partners
+    ]
+    # A file against itself has the same marks, but nothing was interleaved.
+    return [(a, b) for a, b in pairs if a.side != b.side]
+
+
+def paired_interval(pairs: list[Pair], looks: int, rows: int, same_within: float) -> Interval:
+    """A t-interval across at least two pairs."""
+    rate = min(ROW_ERROR_RATE, SUITE_ERROR_RATE / rows)
+    rate *= _SHARE_PER_LOOK * (1 - _SHARE_PER_LOOK) ** (min(max(looks, 1), 40) - 1)
+    typical = _t_interval(
+        [log_ratio(a.paired or a.median, b.paired or b.median) for a, b in pairs], rate
+    )
+
+    # The median hides rare slow calls, so the total times get a say.
+    totals = _t_interval([log_ratio(a.mean, b.mean) for a, b in pairs], rate)
+    tolerance = math.log1p(same_within)
+    if typical.low <= 0 and totals.low > 0 and totals.change > tolerance:
+        return totals
+    ref, cmp = zip(*pairs, strict=True)
+    total_change = log_ratio(pooled_mean(ref), pooled_mean(cmp))
+    # By the calmer side, so that a side's own slow calls cannot excuse themselves.
+    calm = min(
+        mean_and_variance([log_ratio(r.median, r.mean) for r in side])[1] for side in (ref, cmp)
+    )
+    allowance = max(tolerance, 3 * math.sqrt(2 * calm / len(pairs)))
+    if (
+        abs(total_change) > allowance
+        and typical.low <= 0
+        and (total_change > 0 or typical.high >= 0)
+    ):
+        typical.stretch(min(total_change * 1.1, 0), total_change, doubts.UNEVEN)
+    return typical
+
+
+def _t_interval(ratios: list[float], error_rate: float) -> Interval:
+    change, variance = mean_and_variance(ratios)
+    reach = critical_t(error_rate, len(ratios) - 1) * math.sqrt(variance / len(ratios))
+    return Interval(change, change - reach, change + reach, doubts.FEW_PAIRS)

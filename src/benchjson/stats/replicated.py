@@ -1,0 +1,113 @@
+"""Intervals for two separate runs that each measured a state in several processes."""
+
+import math
+from collections.abc import Sequence
+
+from benchjson.stats import doubts
+from benchjson.stats.evidence import Context, Replicate
+from benchjson.stats.interval import (
+    SUITE_ERROR_RATE,
+    Interval,
+    log_ratio,
+    mean_and_variance,
+    suite_growth,
+)
+from benchjson.stats.single_run import CPU_DRIFT_MOST
+from benchjson.stats.student import critical_t
+from benchjson.stats.summary import median
+
+Side = Sequence[Replicate]
+
+FLOOR_DRIFT = 0.055  # a lucky memory layout, or a spell of higher clocks, can be worth this
+MEDIAN_DRIFT = 0.08
+# A floor that only one process reached may not come back.
+GAP_WEIGHT = 1.25
+_USUAL_PROCESSES = 5
+
+# Shorter calls cannot outgrow a core's own cache, and steadier ones show that they do not.
+_SHARED_CACHE_SECONDS = 30e-6
+_SHARED_CACHE_UNSTEADINESS = 0.01
+_LEAST_MEAN_SHIFT = 0.10
+
+
+def cpu_interval(ref: Side, cmp: Side, change: float, by_floor: bool, context: Context) -> Interval:
+    """`change` is of the pooled floors, or else of the pooled medians."""
+    growth = suite_growth(context.rows)
+    if by_floor:
+        spread = GAP_WEIGHT * math.hypot(_floor_gap(ref), _floor_gap(cmp)) * growth
+        drift = FLOOR_DRIFT * growth
+    else:
+        spread = welch_reach([r.median for r in ref], [r.median for r in cmp], context.rows)
+        drift = MEDIAN_DRIFT * growth
+    reach = math.hypot(drift, spread)
+    doubt = doubts.FEW_REPLICATES if spread > drift / 2 else doubts.DRIFT
+    interval = Interval(change, change - reach, change + reach, doubt)
+    if context.same_machine:
+        _allow_for_the_machine(interval, ref, cmp, reach)
+    _allow_for_slow_calls(interval, ref, cmp)
+    return interval
+
+
+def welch_reach(ref: Sequence[float], cmp: Sequence[float], rows: int) -> float:
+    """Half the width of Welch's interval on the logs of one figure per process."""
+    parts = [
+        (mean_and_variance([math.log(x) for x in side])[1] / len(side), len(side) - 1)
+        for side in (ref, cmp)
+    ]
+    variance = sum(part for part, _ in parts)
+    if variance < 1e-30:
+        return 0.0
+    freedom = variance**2 / sum(part**2 / own_freedom for part, own_freedom in parts)
+    return critical_t(SUITE_ERROR_RATE / rows, freedom) * math.sqrt(variance)
+
+
+def _floor(replicate: Replicate) -> float:
+    return replicate.floor or replicate.median
+
+
+def _floor_gap(side: Side) -> float:
+    best, second = sorted(map(_floor, side))[:2]
+    return log_ratio(best, second) * max(1.0, _USUAL_PROCESSES / len(side))
+
+
+def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: float) -> None:
+    """Code may follow the machine's speed fully or not at all, so the interval holds both."""
+    best_ref, best_cmp = min(ref, key=_floor), min(cmp, key=_floor)
+    net = interval.change - log_ratio(best_ref.core_probe, best_cmp.core_probe)
+    doubt = doubts.MACHINE_MOVED if abs(net - interval.change) > reach / 4 else interval.doubt
+    interval.stretch(net - reach, net + reach, doubt)
+
+    # The shared cache's speed moves too often to widen every row, so it only stops an alarm.
+    if interval.excludes_zero and _may_need_shared_cache(ref) and _may_need_shared_cache(cmp):
+        shifts = [
+            log_ratio(
+                pick([r.memory_probe or 0 for r in ref]), pick([r.memory_probe or 0 for r in cmp])
+            )
+            for pick in (min, median)
+        ]
+        low, high = interval.change - max(shifts) - reach, interval.change - min(shifts) + reach
+        interval.stretch(low, high, doubts.MACHINE_MOVED)
+
+
+def _may_need_shared_cache(side: Side) -> bool:
+    unsteadiness = median([log_ratio(_floor(r), r.median) for r in side])
+    return _floor(side[0]) > _SHARED_CACHE_SECONDS and unsteadiness > _SHARED_CACHE_UNSTEADINESS
+
+
+def _allow_for_slow_calls(interval: Interval, ref: Side, cmp: Side) -> None:
+    """Floors and medians are blind to a change in a few calls. The mean is not."""
+    ref_means, cmp_means = ([math.log(r.mean) for r in side] for side in (ref, cmp))
+    ref_noise = 3 * math.sqrt(mean_and_variance(ref_means)[1])
+    usual = (
+        median(cmp_means) - median(ref_means),
+        min(max(ref_noise, _LEAST_MEAN_SHIFT), CPU_DRIFT_MOST),
+    )
+    pooled = log_ratio(pooled_mean(ref), pooled_mean(cmp)), CPU_DRIFT_MOST
+    for shift, allowance in (usual, pooled):
+        # A noisy ref must not take back a slowdown that the floor shows.
+        if abs(shift - interval.change) > allowance and interval.low <= 0:
+            interval.stretch(shift - _LEAST_MEAN_SHIFT * (shift < 0), shift, doubts.UNEVEN)
+
+
+def pooled_mean(side: Side) -> float:
+    return sum(r.mean * r.samples for r in side) / sum(r.samples for r in side)

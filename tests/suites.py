@@ -1,0 +1,38 @@
+"""Benchmark files for tests that start real workers. No test judges their times."""
+
+import json
+import textwrap
+from pathlib import Path
+
+QUICK = ["--min-time", "0.002", "--min-samples", "6"]
+HEAD = "import os, sys, time\nimport benchjson as bj\n"
+
+
+def suite(body, name="suite.py"):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(HEAD + textwrap.dedent(body), encoding="utf-8")
+    return path
+
+
+def states_of(path):
+    """By benchmark name and state name, each with its summaries' main values under `values`."""
+    return {
+        f"{benchmark['name']} {state['name'].partition(' ')[2]}".removesuffix(" threads=1"): state
+        | {"values": {s["tag"]: s["data"][0]["value"] for s in state["summaries"]}}
+        for benchmark in json.loads(Path(path).read_text(encoding="utf-8"))["benchmarks"]
+        for state in benchmark["states"]
+    }
+
+
+PLAIN = """
+    @bj.benchmark(axes={"n": bj.pow2(2, 4)})
+    def total(state, n):
+        state.count(elements=n, flops=n, bytes_read=8 * n)
+        state.summary("Size", 8 * n, "B")
+        state.exec(lambda: sum(range(n)))
+
+    @bj.benchmark
+    def absent(state):
+        state.skip("not today")
+"""
