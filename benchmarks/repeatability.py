@@ -1,6 +1,6 @@
 """How far each tool's figure moves between runs of unchanged code, and what its loop costs.
 
-Every tool measures each of the dozen workloads for the same 0.4 s, in turns.
+Every tool measures each of the dozen workloads for the same 0.3 s, in turns.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from _load import bursty_load
 from _peers import pyperf_run
 from _processes import ROOT, print_table
 
-SECONDS = 0.4
+SECONDS = 0.3
 FLOOR = "bj/cpu_only/time/cpu/floor"
 TORCH = f"""
 import json, sys, workloads

@@ -59,12 +59,12 @@ def sort(n):
 
 
 def matmul(n):
-    a, b = np.ones((n, 96, 96)), np.ones((96, 96))
+    a, b = np.ones((n, 96)), np.ones((96, 96))
     return lambda: a @ b
 
 
 SIZES = {
-    "sum_tiny": (python_sum, 30),
+    "sum_tiny": (python_sum, 20),
     "sum": (python_sum, 1000),
     "loop": (python_loop, 200),
     "loop_long": (python_loop, 100_000),
@@ -75,7 +75,7 @@ SIZES = {
     "exp": (exp, 10_000),
     "cumsum": (cumsum, 50_000),
     "sort": (sort, 200),
-    "matmul": (matmul, 10),
+    "matmul": (matmul, 960),
 }
 
 

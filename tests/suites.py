@@ -1,7 +1,9 @@
 """Benchmark files for tests that start real workers. No test judges their times."""
 
 import json
+import subprocess
 import textwrap
+import time
 from pathlib import Path
 
 QUICK = ["--min-time", "0.002", "--min-samples", "6"]
@@ -23,6 +25,27 @@ def states_of(path):
         for benchmark in json.loads(Path(path).read_text(encoding="utf-8"))["benchmarks"]
         for state in benchmark["states"]
     }
+
+
+def git(*arguments):
+    identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.org",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    return subprocess.run(
+        ["git", *identity, *arguments], check=True, capture_output=True, text=True
+    ).stdout
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 PLAIN = """

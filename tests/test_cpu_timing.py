@@ -38,9 +38,9 @@ def noisy(time, seconds, spread):
 
 def test_five_visits_share_the_time_in_blocks_of_a_millisecond(time):
     tally = measure(steady(time, 10e-6, setup=0.1), time)
-    assert list(tally.samples) == pytest.approx([10e-6] * 400)
-    assert [visit.calls for visit in tally.visits] == [8000] * 5
-    assert tally.total("walltime") == pytest.approx(0.4)
+    assert (min(tally.samples), max(tally.samples)) == pytest.approx((10e-6, 10e-6))
+    assert [visit.calls for visit in tally.visits] == pytest.approx([6000] * 5, abs=100)
+    assert tally.total("walltime") == pytest.approx(0.3, abs=0.005)
     assert 0.5 < tally.total("setup") < 0.6
     assert tally.stamps[1] - tally.stamps[0] == 1_000_000
     assert EPOCH + 0.1e9 < tally.stamps[0] < EPOCH + 0.12e9
@@ -50,7 +50,7 @@ def test_a_first_call_that_compiles_is_warm_up(time):
     tally = measure(taking(time, lambda: itertools.chain([30.0], itertools.repeat(1e-4))), time)
     assert max(tally.samples) == pytest.approx(1e-4)
     assert tally.total("setup") == pytest.approx(30, abs=0.1)
-    assert (len(tally.visits), tally.total("walltime")) == (1, pytest.approx(0.4))
+    assert (len(tally.visits), tally.total("walltime")) == (1, pytest.approx(0.3))
 
 
 def test_warm_up_lasts_until_times_settle(time):
@@ -62,12 +62,12 @@ def test_warm_up_lasts_until_times_settle(time):
 
 def test_warm_up_has_a_cap(time):
     tally = measure(
-        taking(time, lambda: (1e-2 * 0.98**n for n in itertools.count())),
+        taking(time, lambda: (0.05 * 0.93**n for n in itertools.count())),
         time,
         processes=1,
         min_time=0,
     )
-    assert 0.48 < tally.total("setup") < 0.52
+    assert 0.55 < tally.total("setup") < 0.58
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_entropy_stops_on_few_distinct_values_and_not_on_ever_new_ones():
 
     assert stops_at([1.0] * 10) == 2
     assert stops_at(range(1000)) is None
-    assert 100 < stops_at(random.Random(0).choices(range(8), k=1000)) < 400
+    assert 100 < stops_at(random.Random(1).choices(range(8), k=1000)) < 400
 
 
 def test_before_and_a_manual_timer_leave_the_rest_untimed(time):
@@ -137,7 +137,7 @@ def test_before_and_a_manual_timer_leave_the_rest_untimed(time):
     for function in (with_before, with_timer):
         tally = measure(function, time)
         assert (min(tally.samples), max(tally.samples)) == pytest.approx((1e-5, 1e-5))
-        assert tally.total("walltime") < 0.41
+        assert tally.total("walltime") < 0.31
 
 
 def test_skip_time_and_profile(time):

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ import benchjson
 from benchjson.measure.journal import Journal
 
 from conftest import ROOT
-from suites import PLAIN, QUICK, states_of, suite
+from suites import PLAIN, QUICK, states_of, suite, wait_for
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals")
 
@@ -74,13 +73,6 @@ STALLING = """
         state.exec(int)
 """
 FLAGS = ["suite.py", "-o", "out.json", "--processes", "1", *QUICK]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_alive(pid):

@@ -16,7 +16,7 @@ import pytest
 import benchjson
 
 from conftest import ROOT
-from suites import PLAIN, QUICK, states_of, suite
+from suites import PLAIN, QUICK, git, states_of, suite
 
 
 def test_a_default_run_and_the_tools_that_follow(command):
@@ -191,20 +191,6 @@ def test_nvbench_tools_read_our_files(command, nvbench_tool):
     assert "nv/cold/time" not in Path("a.json").read_text()
     exported = benchjson.compare("for/b.json", "for/b.json")
     assert (exported.rows[0].metric, exported.warnings) == ("nv/cpu_only/time/cpu", [])
-
-
-def git(*arguments):
-    identity = [
-        "-c",
-        "user.name=Test",
-        "-c",
-        "user.email=test@example.org",
-        "-c",
-        "commit.gpgsign=false",
-    ]
-    return subprocess.run(
-        ["git", *identity, *arguments], check=True, capture_output=True, text=True
-    ).stdout
 
 
 def test_the_file_records_the_commit_and_nothing_private(command, monkeypatch):

@@ -92,7 +92,7 @@ def ab(
         rounds: AbRounds
         if command:
             if not unchecked:
-                programs.check_runs_own_code(command, *sides)
+                warnings = programs.check_runs_own_code(command, *sides)
             metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
             rounds = ProgramRounds(
                 metas, scratch, judging | {"benchmarks": benchmarks, "axes": axes}, self_test
@@ -164,7 +164,7 @@ def _check_mode(
     for is_wrong, message in (
         (
             sets_threads and not command,
-            "thread counts are an axis; compare them with --threads 1,2 --axis threads --baseline 1",
+            "threads are an axis; compare them with --threads 1,2 --axis threads --baseline 1",
         ),
         (command and (has_paths or axis), "--exec takes the place of benchmark files and --axis"),
         ((axis is None) != (baseline is None), "--axis NAME and --baseline VALUE go together"),

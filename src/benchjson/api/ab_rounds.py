@@ -40,9 +40,8 @@ class AbRounds(ABC):
     def write(self, directory: str, complete: bool, with_samples: bool) -> None: ...
 
     def judge(self, directory: str, **hiding: Any) -> Comparison:
-        return compare(
-            *(os.path.join(directory, name) for name in FILE_NAMES), **self._judging, **hiding
-        )
+        ref, cmp = (os.path.join(directory, name) for name in FILE_NAMES)
+        return compare(ref, cmp, **self._judging, **hiding)
 
     def look(self) -> int:
         self.write(self._scratch, complete=True, with_samples=False)

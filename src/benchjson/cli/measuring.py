@@ -44,7 +44,7 @@ def add_limits(
     )
     for flag, kind, metavar, text in (
         ("--min-samples", options.count, "N", "default: 10"),
-        ("--min-time", float, "SECONDS", "least time spent sampling (default: 0.4)"),
+        ("--min-time", float, "SECONDS", "least time spent sampling (default: 0.3)"),
         ("--max-noise", options.percent, "PERCENT", "stdev to aim for (default: 0.5 on a GPU)"),
         ("--timeout", float, "SECONDS", "most time spent sampling (default: 15)"),
         ("--skip-time", _seconds_or_off, "SECONDS", "skip states whose call is faster"),

@@ -126,6 +126,7 @@ class Visit:
     # CPU only.
     core_probe: float | None = None
     memory_probe: float | None = None
+    working_set: int | None = None
     # CUDA only.
     host_samples: list[float] = field(default_factory=list)
     clock_rate: float | None = None

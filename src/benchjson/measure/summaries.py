@@ -26,7 +26,7 @@ def measured_summaries(
         yield from _timing(timing, "GPU", pooled)
     else:
         yield from _timing(timing, "CPU", pooled, show_median=True)
-        yield make_summary(tags.CPU_FLOOR, pooled.floor, "Floor", "duration")
+        yield make_summary(tags.CPU_FLOOR, tally.floor(), "Floor", "duration")
     yield from _rates(phase, last.counts, pooled.mean, device.global_memory_bus_bandwidth)
     if on_gpu:
         yield from _gpu_extras(tally, device)
@@ -53,6 +53,7 @@ def _replicates(tally: Tally, timing: str, run: RunInfo) -> Iterator[Summary]:
             own.size, own.mean, own.median, own.floor, noise, paired=visit.paired, **marks
         )
         replicate.core_probe, replicate.memory_probe = visit.core_probe, visit.memory_probe
+        replicate.working_set = visit.working_set
         found[timing].append(replicate)
         if visit.batch_calls:
             each = visit.batch_time / visit.batch_calls

@@ -1,9 +1,11 @@
 """What a state's visits add up to."""
 
 from array import array
+from itertools import accumulate, chain, compress
 
 from benchjson.measure.messages import Progress, Visit
-from benchjson.stats.summary import SampleSummary, summarize
+from benchjson.stats.replicated import at_usual_speed
+from benchjson.stats.summary import FLOOR_PERCENTILE, SampleSummary, percentile, summarize
 
 
 class Tally:
@@ -37,6 +39,15 @@ class Tally:
 
     def total(self, field: str) -> float:
         return float(sum(getattr(visit, field) for visit in self.visits))
+
+    def floor(self) -> float:
+        ends = accumulate(own.size for _, own in self.replicates)
+        counted = at_usual_speed([visit.core_probe for visit, _ in self.replicates])
+        parts = (
+            self.samples[end - own.size : end]
+            for (_, own), end in zip(self.replicates, ends, strict=True)
+        )
+        return percentile(sorted(chain(*compress(parts, counted))), FLOOR_PERCENTILE)
 
     def progress(self) -> Progress:
         least_setup = min((visit.setup for visit in self.visits), default=None)

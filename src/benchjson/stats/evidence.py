@@ -23,6 +23,7 @@ class Replicate(Struct, gc=False, omit_defaults=True):
     paired: float | None = None  # cmp's over ref's is the pair's median ratio, turn by turn
     core_probe: float | None = None  # CPU: the time of fixed arithmetic in the same process
     memory_probe: float | None = None  # CPU: the time of a fixed copy
+    working_set: int | None = None  # CPU, on Linux: the bytes touched while sampling
 
 
 class Estimate(Struct, gc=False):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 from benchjson.stats import doubts
 from benchjson.stats.evidence import Context, Replicate
@@ -18,15 +19,17 @@ from benchjson.stats.summary import median
 
 Side = Sequence[Replicate]
 
-FLOOR_DRIFT = 0.055  # a lucky memory layout, or a spell of higher clocks, can be worth this
+FLOOR_DRIFT = 0.055  # a lucky memory layout can be worth this
 MEDIAN_DRIFT = 0.08
 # A floor that only one process reached may not come back.
 GAP_WEIGHT = 1.25
 _USUAL_PROCESSES = 5
+_SAME_SPEED = 0.025
 
-# Shorter calls cannot outgrow a core's own cache, and steadier ones show that they do not.
-_SHARED_CACHE_SECONDS = 30e-6
-_SHARED_CACHE_UNSTEADINESS = 0.01
+# More than this outgrows a core's own cache. Where the size is unknown: the time to go through it.
+_CORE_CACHE_BYTES = 6 << 20
+_CORE_CACHE_SECONDS = 100e-6
+_SHARED_CACHE_SENSITIVITY = 1.5  # code may feel it more than the probe's plain copy does
 _LEAST_MEAN_SHIFT = 0.10
 
 
@@ -48,6 +51,17 @@ def cpu_interval(ref: Side, cmp: Side, change: float, by_floor: bool, context: C
     return interval
 
 
+def at_usual_speed(core_probes: Sequence[float | None]) -> list[bool]:
+    """Which processes count towards the floor: not those that ran in a spell of higher clocks."""
+    known = sorted(filter(None, core_probes))
+
+    def company(probe: float) -> int:
+        return sum(abs(log_ratio(probe, other)) <= _SAME_SPEED for other in known)
+
+    usual = max(known, key=company, default=None)  # of equals, the fastest
+    return [log_ratio(usual, probe) >= -_SAME_SPEED for probe in core_probes]
+
+
 def welch_reach(ref: Sequence[float], cmp: Sequence[float], rows: int) -> float:
     """Half the width of Welch's interval on the logs of one figure per process."""
     parts = [
@@ -65,22 +79,36 @@ def _floor(replicate: Replicate) -> float:
     return replicate.floor or replicate.median
 
 
+def _usual(side: Side) -> list[Replicate]:
+    """The processes that count towards the floor, best first."""
+    return sorted(compress(side, at_usual_speed([r.core_probe for r in side])), key=_floor)
+
+
 def _floor_gap(side: Side) -> float:
-    best, second = sorted(map(_floor, side))[:2]
-    return log_ratio(best, second) * max(1.0, _USUAL_PROCESSES / len(side))
+    best, second, *_ = _usual(side)
+    # A process that was left out may have done better even without its higher clock.
+    others = [
+        log_ratio(_floor(r), _floor(best)) - log_ratio(r.core_probe, best.core_probe)
+        for r in side
+        if _floor(r) < _floor(best)
+    ]
+    return max([log_ratio(_floor(best), _floor(second)), *others]) * max(
+        1.0, _USUAL_PROCESSES / len(side)
+    )
 
 
 def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: float) -> None:
     """Code may follow the machine's speed fully or not at all, so the interval holds both."""
-    best_ref, best_cmp = min(ref, key=_floor), min(cmp, key=_floor)
+    best_ref, best_cmp = _usual(ref)[0], _usual(cmp)[0]
     net = interval.change - log_ratio(best_ref.core_probe, best_cmp.core_probe)
     doubt = doubts.MACHINE_MOVED if abs(net - interval.change) > reach / 4 else interval.doubt
     interval.stretch(net - reach, net + reach, doubt)
 
     # The shared cache's speed moves too often to widen every row, so it only stops an alarm.
-    if interval.excludes_zero and _may_need_shared_cache(ref) and _may_need_shared_cache(cmp):
+    if interval.excludes_zero and any(map(_may_need_shared_cache, (ref, cmp))):
         shifts = [
-            log_ratio(
+            _SHARED_CACHE_SENSITIVITY
+            * log_ratio(
                 pick([r.memory_probe or 0 for r in ref]), pick([r.memory_probe or 0 for r in cmp])
             )
             for pick in (min, median)
@@ -90,8 +118,9 @@ def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: floa
 
 
 def _may_need_shared_cache(side: Side) -> bool:
-    unsteadiness = median([log_ratio(_floor(r), r.median) for r in side])
-    return _floor(side[0]) > _SHARED_CACHE_SECONDS and unsteadiness > _SHARED_CACHE_UNSTEADINESS
+    if sizes := [r.working_set for r in side if r.working_set]:
+        return median(sizes) > _CORE_CACHE_BYTES
+    return _floor(side[0]) > _CORE_CACHE_SECONDS
 
 
 def _allow_for_slow_calls(interval: Interval, ref: Side, cmp: Side) -> None:

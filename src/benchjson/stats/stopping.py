@@ -14,7 +14,7 @@ class Limits:
     """For all of a state's visits together. Times are seconds; ratios are fractions."""
 
     min_samples: int = 10
-    min_time: float = 0.4
+    min_time: float = 0.3
     max_noise: float | None = None  # None: 0.5% on a GPU; no limit on a CPU
     timeout: float = 15.0
     skip_time: float | None = None

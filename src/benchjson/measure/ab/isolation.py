@@ -46,7 +46,7 @@ def check_imports(ref: Side, cmp: Side, origins: Sequence[Origins], complete: bo
     for name, file in shared.items():
         if "." in name:
             raise SharedCodeError(
-                f"both sides loaded {name} from {file}; build it in each tree with --build; {_ESCAPE}"
+                f"both sides loaded {name} from {file}; build it in each with --build; {_ESCAPE}"
             )
     for name, place in _packages(ref.tree, cmp.tree).items():
         if name in shared and _differs(
@@ -54,7 +54,8 @@ def check_imports(ref: Side, cmp: Side, origins: Sequence[Origins], complete: bo
         ):
             raise SharedCodeError(
                 f"both sides imported {name} from {shared[name]}, and not their own {place}; "
-                f"install it in editable mode, or add {os.path.dirname(place)} to PYTHONPATH; {_ESCAPE}"
+                f"install it in editable mode, or add {os.path.dirname(place)} to PYTHONPATH; "
+                f"{_ESCAPE}"
             )
     other_difference = (ref.python, ref.env) != (cmp.python, cmp.env)
     if complete and not (other_difference or origins[0].own or origins[1].own):

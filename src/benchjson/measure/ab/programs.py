@@ -2,17 +2,23 @@
 
 import os
 import random
+import re
 import shlex
 import shutil
 import subprocess
 
 from benchjson.errors import InputError, SharedCodeError, UsageError
 from benchjson.measure.ab.sides import Side, failure_of
+from benchjson.measure.paths import is_inside
 from benchjson.results.model import Result, Summary
 from benchjson.results.pooling import Pool
 from benchjson.results.reader import read_result
 
 PLACEHOLDER = "{out}"
+# Programs that run whatever they find in the working directory.
+_LAUNCHER = re.compile(
+    r"(python[\d.]*|pytest|(ba|z)?sh|c?make|ninja|bazel|cargo|go|bench-run)(\.exe)?"
+)
 
 
 def check_command(command: str) -> None:
@@ -20,23 +26,40 @@ def check_command(command: str) -> None:
         raise UsageError(f"--exec needs {PLACEHOLDER} where the program should write its result")
 
 
-def check_runs_own_code(command: str, ref: Side, cmp: Side) -> None:
+def check_runs_own_code(command: str, ref: Side, cmp: Side) -> list[str]:
+    """Refuse a program that is plainly shared. Returns a warning where that cannot be told."""
     if ref.tree == cmp.tree or (ref.python, ref.env) != (cmp.python, cmp.env):
-        return
-    words = shlex.split(command.replace(PLACEHOLDER, "out"), posix=os.name != "nt")
+        return []
+    words = re.findall(r"[^\s'\";&|<>()]+", command)
+    paths = [word.rpartition("=")[2] for word in words if PLACEHOLDER not in word]
     program = next((word for word in words if "=" not in word), "")
+    shared = [
+        path
+        for path in filter(os.path.isabs, paths)
+        if any(is_inside(os.path.realpath(path), side.original) for side in (ref, cmp))
+        and os.path.isfile(path)
+        and (path.endswith(".py") or os.access(path, os.X_OK))
+        and not _LAUNCHER.fullmatch(os.path.basename(path))
+    ]
+    relative = any(
+        p and not os.path.isabs(p) and os.path.exists(os.path.join(cmp.directory, p)) for p in paths
+    )
     if (
-        os.path.isabs(program)
-        and not any(
-            not os.path.isabs(word) and os.path.exists(os.path.join(cmp.directory, word))
-            for word in words
-        )
-        and "-m" not in words
+        not relative
+        and shutil.which(program)
+        and not _LAUNCHER.fullmatch(os.path.basename(program))
     ):
+        shared.append(program)
+    if shared:
         raise SharedCodeError(
-            f"--exec runs {program} for both sides; name it relative to the tree, and build it "
+            f"--exec runs {shared[0]} for both sides; name it relative to the tree, and build it "
             "with --build; --trust-sides skips this check"
         )
+    return (
+        []
+        if relative
+        else ["--exec names no file of the tree; be sure that it runs each side's code"]
+    )
 
 
 class ProgramContest:

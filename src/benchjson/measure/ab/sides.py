@@ -101,7 +101,8 @@ def _revision(choice: SideChoice, repository: str | None) -> str | None:
     )
     if commit and is_directory:
         raise UsageError(
-            f"--{choice.name} {source} is both a revision and a directory; write {source}~0 or ./{source}"
+            f"--{choice.name} {source} is both a revision and a directory; "
+            f"write {source}~0 or ./{source}"
         )
     if not (commit or is_directory):
         where = (

@@ -22,6 +22,7 @@ class CpuSampler(Sampler):
         super().__init__(work, clocks, visit)
         self._timer = ManualTimer(self._start_timer, self._stop_timer)
         self._started = self._timed = 0
+        self._tracks_memory = False
         self._core_times: list[float] = []
         self._least_cost = math.inf  # seconds per call, with its untimed parts
 
@@ -52,7 +53,11 @@ class CpuSampler(Sampler):
         self._core_times += (probes.time_core(self.clocks.fast) for _ in range(_PROBES_PER_BLOCK))
         return seconds
 
+    def begin(self) -> None:
+        self._tracks_memory = probes.forget_touched_memory()
+
     def finish(self, seconds: float, timeout: float) -> None:
+        self.visit.working_set = probes.touched_bytes() if self._tracks_memory else None
         self.visit.core_probe = percentile(sorted(self._core_times), FLOOR_PERCENTILE) or None
         self.visit.memory_probe = probes.time_memory(self.clocks.fast) or None
 

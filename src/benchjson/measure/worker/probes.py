@@ -3,6 +3,7 @@
 A shared machine can be faster or slower for a whole run, which no sample of that run reveals.
 """
 
+import re
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -27,6 +28,25 @@ def time_memory(now: Callable[[], int]) -> float:
         target[:] = source
         times.append(now() - start)
     return min(times) / 1e9
+
+
+def forget_touched_memory() -> bool:
+    """False where the system cannot tell which memory a process touches."""
+    try:
+        with open("/proc/self/clear_refs", "w") as file:
+            file.write("1")
+    except OSError:
+        return False
+    return True
+
+
+def touched_bytes() -> int | None:
+    """Of its own data: the libraries' code is shared, and other processes touch it too."""
+    with open("/proc/self/smaps") as file:
+        regions = re.findall(
+            r"^Referenced: +(\d+) kB\nAnonymous: +(\d+)", file.read(), re.MULTILINE
+        )
+    return 1024 * sum(min(int(touched), int(anonymous)) for touched, anonymous in regions) or None
 
 
 @cache

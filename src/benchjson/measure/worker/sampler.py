@@ -71,6 +71,9 @@ class Sampler(ABC):
     def profile_sample(self) -> float:
         return self.warm_up_sample()
 
+    def begin(self) -> None:  # noqa: B027 (optional)
+        """With `finish`, around the samples of a visit that is not interleaved."""
+
     def finish(self, seconds: float, timeout: float) -> None:  # noqa: B027 (optional)
         """Any measurement that follows the samples."""
 

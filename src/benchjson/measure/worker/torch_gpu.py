@@ -124,7 +124,7 @@ def find_gpus() -> tuple[list[dict[str, Any]], str]:
     try:
         torch = deps.require("torch")
     except MissingDependencyError as error:
-        return [], str(error)
+        return [], f"no GPU: {error}"
     if not torch.cuda.is_available():
         build = (
             "this torch was built without CUDA" if torch.version.cuda is None else "none is visible"

@@ -55,6 +55,7 @@ def make_visit(
         stop = VisitStop(
             limits, bool(gpu), progress.samples, progress.walltime, progress.visits, left
         )
+        sampler.begin()
         collect_samples(sampler, None if limits.profile else stop)
         if not limits.profile:
             sampler.finish(limits.min_time / planned, limits.timeout / planned)
