@@ -20,7 +20,7 @@ def activation(state: bj.State, op, shape: tuple[int, int]) -> None:
 
 
 @bj.benchmark(axes={"n": bj.pow2(7, 9)}, threads=[1, 2], tags=["short"])
-def matmul(state: bj.State, n: int) -> None:
+def gemm(state: bj.State, n: int) -> None:
     a, b = bj.random_input((2, n, n), torch.float32)
     state.count(flops=2 * n**3)
     state.exec(lambda: a @ b)
