@@ -80,7 +80,7 @@ def compare_pairs(
     failed_on = [
         verdict for verdict in VERDICTS if verdict in rules.fail_on and by_verdict[verdict]
     ]
-    unfinished = [printable_path(file.path) for file in files if file.unfinished]
+    unfinished = sorted({printable_path(file.path) for file in files if file.unfinished})
     return Comparison(
         rows=shown,
         counts={verdict: len(group) for verdict, group in by_verdict.items()},
