@@ -45,7 +45,7 @@ def pyperf_run(path, variables, processes, seconds):
     """pyperf's suite for the dozen workloads, with about `seconds` of values for each."""
     import pyperf
 
-    script = path.with_suffix(".py")
+    script = path.with_name("under_pyperf.py")
     script.write_text(_PYPERF_SCRIPT)
     path.unlink(missing_ok=True)
     # pyperf doubles its loops until a value takes --min-time, so one takes 1.4 times that.

@@ -64,12 +64,19 @@ def test_a_call_that_synchronizes_runs_unblocked(gpu, declared):
     assert bool(tally.total("batch_calls")) != declared
 
 
-@pytest.mark.parametrize(("seconds", "other_device"), [(1e-3, False), (20e-6, True)])
+@pytest.mark.parametrize(
+    ("seconds", "other_device"), [(1e-3, False), (20e-6, False), (20e-6, True)]
+)
 def test_work_on_another_stream_or_device_is_waited_for(gpu, seconds, other_device):
     gpu.other_devices = other_device
     tally = run(gpu, lambda: gpu.launch(seconds, elsewhere=True))
     assert min(tally.samples) == pytest.approx(seconds, abs=1e-5)
     assert tally.visits[0].notes == [cuda.ESCAPED]
+
+
+def test_a_long_call_that_synchronizes_does_not_wait_out_ever_longer_blockers(gpu):
+    tally = run(gpu, lambda: (gpu.launch(1.0), gpu.synchronize()), {"batch": False})
+    assert tally.total("setup") < 10
 
 
 def test_a_tiny_noisy_kernel_stops_early_and_says_why(gpu):
@@ -148,6 +155,7 @@ def test_a_cpu_state_that_works_on_the_gpu_fails(monkeypatch, launches):
         cuda=SimpleNamespace(is_initialized=lambda: True), get_num_threads=lambda: 1
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
+    monkeypatch.setattr(gpu_guard, "_has_cuda_context", lambda: True)
     monkeypatch.setattr(gpu_guard, "_launches_kernels", lambda call: launches)
     time = Time()
     failure = measure(lambda state: state.exec(lambda: time.spend(1e-3)), time).failure

@@ -175,9 +175,20 @@ def test_further_outputs(command):
 
 
 def test_nvbench_tools_read_our_files(command, nvbench_tool):
-    command("run", suite(PLAIN), "-o", "a.json", "--export-nvbench", "for/b.json", *QUICK)
+    command(
+        "run",
+        suite(PLAIN),
+        "-o",
+        "a.json",
+        "--export-nvbench",
+        "for/b.json",
+        "--json",
+        "copy/c.json",
+        *QUICK,
+    )
     for tool, arguments, expected in [
         ("json-summary", ["a.json"], "CPU Time"),
+        ("json-summary", ["copy/c.json"], "CPU Time"),
         ("walltime", ["a.json"], "Benchmark: total"),
         ("compare-robust", ["a.json", "a.json"], "total"),
         ("compare-legacy", ["a.json", "a.json"], "Summary"),

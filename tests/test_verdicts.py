@@ -208,6 +208,16 @@ def test_metrics_know_their_direction(row, metric, tag, hint, options, verdict, 
     assert (found.verdict, found.unit, found.change) == (verdict, unit, pytest.approx(0.5))
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"), [(0, 0, "SAME"), (0, 64, "SLOW"), (64, 0, "FAST")]
+)
+def test_sizes_of_zero_are_exact(row, before, after, verdict):
+    sides = [
+        [*gpu(), summary("bj/cold/peak_memory", size, hint="bytes")] for size in (before, after)
+    ]
+    assert row(*sides, metric="memory").verdict == verdict
+
+
 def test_an_unknown_metric_lists_the_choices(row):
     with pytest.raises(benchjson.UsageError, match=r"bandwidth.*ratio"):
         row([*gpu(), summary("ratio", 2.0)], gpu(), metric="ration")

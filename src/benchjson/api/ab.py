@@ -3,26 +3,26 @@
 import contextlib
 import math
 import os
-import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from benchjson import deps
 from benchjson.analysis.ab import find_winners, self_test_findings
 from benchjson.analysis.comparison import Comparison
 from benchjson.api.ab_rounds import FILE_NAMES, AbRounds, BenchmarkRounds, ProgramRounds
 from benchjson.api.config import load_config, parse_fail_on
 from benchjson.api.inputs import PathLike
+from benchjson.api.progress import ab_progress
 from benchjson.api.run_output import check_writable
 from benchjson.errors import BenchjsonError, UsageError
 from benchjson.measure.ab import programs
-from benchjson.measure.ab.contest import Contest, baseline_duels
+from benchjson.measure.ab.baseline import baseline_duels
+from benchjson.measure.ab.contest import Contest
 from benchjson.measure.ab.looks import default_budget, play_until_settled
 from benchjson.measure.ab.scratch import scratch_directory
 from benchjson.measure.ab.sides import SideChoice, prepare_sides
+from benchjson.measure.choices import make_choices
 from benchjson.measure.files import find_benchmark_files
-from benchjson.measure.plan import make_choices, make_plan
+from benchjson.measure.plan import make_plan
 from benchjson.measure.process import THREAD_VARIABLES
 from benchjson.measure.provenance import new_run_id, run_meta
 from benchjson.results.selection import BenchmarkFilter
@@ -194,32 +194,10 @@ def _check_judging(judging: dict[str, Any]) -> None:
 def _play(rounds: AbRounds, budget: float, budget_is_default: bool, progress: bool) -> bool:
     """False if it was interrupted."""
     try:
-        with _showing_progress(rounds, budget) if progress else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            if progress:
+                rounds.on_progress = stack.enter_context(ab_progress(budget))
             play_until_settled(rounds, budget, budget_is_default)
     except KeyboardInterrupt:
         return False
     return True
-
-
-@contextlib.contextmanager
-def _showing_progress(rounds: AbRounds, budget: float) -> Iterator[None]:
-    """A bar on a terminal; in a log, a line at each look."""
-    began, shown = time.monotonic(), [None]
-    layout = "{desc} |{bar}| {n:.0f} of at most {total:.0f} s"
-    watched = sys.stderr.isatty()
-    with deps.require("tqdm").tqdm(
-        total=budget, bar_format=layout, leave=False, disable=not watched
-    ) as bar:
-
-        def on_progress(pairs: int, open_rows: Any) -> None:
-            elapsed = time.monotonic() - began
-            text = f"pair {pairs + 1}" + (f", {open_rows} still UNSURE" if open_rows else "")
-            if watched:
-                bar.set_description_str(text, refresh=False)
-                bar.update(min(elapsed, budget) - bar.n)
-            elif open_rows != shown[0]:
-                print(f"{text}, {elapsed:.0f} of at most {budget:.0f} s", file=sys.stderr)
-                shown[0] = open_rows
-
-        rounds.on_progress = on_progress
-        yield

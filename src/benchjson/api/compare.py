@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
-from benchjson.analysis.compare import Rules, compare_pairs
+from benchjson.analysis.compare import compare_pairs
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.devices import DeviceChoice
 from benchjson.analysis.metrics import parse_metric
 from benchjson.analysis.observations import observe
+from benchjson.analysis.rows import Rules
 from benchjson.api.config import load_config, parse_fail_on
 from benchjson.api.inputs import PathLike, Reader
 from benchjson.api.pairing import read_pairs

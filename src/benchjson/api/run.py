@@ -3,20 +3,21 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from benchjson import deps
 from benchjson.analysis.tables import ListedState, Run, StateList, result_tables
 from benchjson.api.inputs import PathLike, load
+from benchjson.api.progress import run_progress
 from benchjson.api.run_output import choose_output
 from benchjson.errors import BenchjsonError, UsageError
 from benchjson.measure import provenance, schedule
+from benchjson.measure.choices import Choices, make_choices
 from benchjson.measure.files import find_benchmark_files
 from benchjson.measure.journal import Header, Journal
-from benchjson.measure.plan import Choices, Plan, make_choices, make_plan
+from benchjson.measure.plan import Plan, make_plan
 from benchjson.measure.process import Worker
 from benchjson.measure.recorder import Recorder
 from benchjson.results.selection import BenchmarkFilter
@@ -72,7 +73,7 @@ def run(
             raise UsageError(f"cannot write {path}: {error.strerror}; choose another -o") from None
         kept = f"what was measured is in {recorder.working}; run again with --resume to finish"
         try:
-            with _progress_bar(recorder, processes, progress) as on_visit:
+            with run_progress(recorder.tallies, processes, progress) as on_visit:
                 schedule.measure_states(plan.states, recorder, processes, lister, on_visit)
             recorder.finish()
         except KeyboardInterrupt:
@@ -152,33 +153,6 @@ def _check_resumable(path: str, earlier: Header, now: Header) -> None:
             f"{path}: this run began with other states or devices ({began}); "
             "give the same filters, or start over with --force"
         )
-
-
-@contextlib.contextmanager
-def _progress_bar(
-    recorder: Recorder, processes: int | None, show: bool
-) -> Iterator[Callable[[int], None]]:
-    if not show:
-        yield lambda number: None
-        return
-    planned = processes or schedule.DEFAULT_PROCESSES
-    counted = [planned if t.done else min(len(t.visits), planned) for t in recorder.tallies]
-    layout = "measuring {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left"
-    with deps.require("tqdm").tqdm(
-        total=planned * len(counted),
-        initial=sum(counted),
-        bar_format=layout,
-        leave=False,
-        smoothing=0,
-    ) as bar:
-
-        def on_visit(number: int) -> None:
-            tally = recorder.tallies[number]
-            reached = planned if tally.done else min(len(tally.visits), planned)
-            bar.update(reached - counted[number])
-            counted[number] = reached
-
-        yield on_visit
 
 
 def _report(path: str) -> Run:

@@ -11,7 +11,7 @@ from benchjson.api.inputs import load
 from benchjson.errors import UsageError
 from benchjson.measure import journal
 from benchjson.results.discovery import RESULTS_DIRECTORY, RUN_TIME_FORMAT
-from benchjson.results.export import cpu_as_gpu
+from benchjson.results.export import copy_for
 from benchjson.results.writer import write_result, write_whole
 
 
@@ -60,9 +60,9 @@ def write_text(path: str, text: str) -> None:
         write_whole(path, text.encode())
 
 
-def export_for_nvbench(source: str, target: str) -> None:
+def write_copy(source: str, target: str, cpu_as_gpu: bool = False) -> None:
     with _writing(target):
-        write_result(target, cpu_as_gpu(load(source), source, target))
+        write_result(target, copy_for(load(source), source, target, cpu_as_gpu))
 
 
 @contextlib.contextmanager

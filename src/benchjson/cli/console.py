@@ -1,6 +1,7 @@
 """Standard streams, and the one place where failures become an exit status."""
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -30,7 +31,7 @@ class Console:
         except OSError as error:
             # Python flushes stdout once more on exit, which must not fail as well.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if not isinstance(error, BrokenPipeError):
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe, also on Windows
                 raise BenchjsonError(f"cannot write the output: {error.strerror}") from None
 
     def note(self, messages: Iterable[str]) -> None:

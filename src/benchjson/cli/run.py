@@ -3,14 +3,12 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import benchjson
+from benchjson import deps
 from benchjson.cli import measuring, options
 from benchjson.cli.console import DONE, GATE_FAILED, Console, run_command
-
-if TYPE_CHECKING:
-    from benchjson.analysis.tables import Run
 
 _DESCRIPTION = """FILE_OR_DIR ...
 Measure benchmarks on CPU and CUDA, and write nvbench's JSON.
@@ -49,8 +47,10 @@ def _parser() -> argparse.ArgumentParser:
         "--output",
         "--json",
         "--jsonbin",
+        action="append",
+        default=[],
         metavar="FILE",
-        help="the result (default: a new file in results/)",
+        help="the result (default: a new file in results/); further ones get copies",
     )
     add("--no-samples", dest="samples", action="store_false", help="write no sample sidecars")
     add("--csv", metavar="FILE", help="also write the table as CSV; a path, stdout or stderr")
@@ -76,19 +76,22 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         )
         return DONE
 
-    to_text = benchjson.to_text  # also checks that msgspec is there
-    from benchjson.api.run_output import check_outputs, export_for_nvbench, write_text
+    deps.require("msgspec")
+    from benchjson.api.run_output import check_outputs, write_copy, write_text
     from benchjson.render.result_text import table_warnings
 
-    streamed = args.output in _STREAMS
-    extras = {"csv": args.csv, "markdown": args.md, "json": args.output if streamed else None}
-    files = [
-        path for path in (args.csv, args.md, args.export_nvbench) if path and path not in _STREAMS
-    ]
-    check_outputs(files, args.output, args.force or args.resume)
-    done: Run = benchjson.run(
+    result, *copies = [path for path in args.output if path not in _STREAMS] or [None]
+    texts: list[tuple[Any, str]] = [("json", path) for path in args.output if path in _STREAMS]
+    texts += [(form, place) for form, place in (("csv", args.csv), ("markdown", args.md)) if place]
+    places = [place for _, place in texts]
+    if not args.quiet and "stdout" not in places:
+        texts.insert(0, (args.format, "stdout"))
+    extras = [*copies, *places, args.export_nvbench]
+    check_outputs([path for path in extras if path and path not in _STREAMS], result, args.force)
+
+    done = benchjson.run(
         *args.paths,
-        output=None if streamed else args.output,
+        output=result,
         processes=args.processes,
         samples=args.samples,
         force=args.force,
@@ -97,17 +100,17 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         argv=words,
         **chosen,
     )
-    outputs: list[tuple[Any, str]] = [(form, place) for form, place in extras.items() if place]
-    if not args.quiet and "stdout" not in extras.values():
-        outputs.insert(0, (args.format, "stdout"))
-    for form, place in outputs:
+    for form, place in texts:
+        text = benchjson.to_text(done, form)
         if place == "stdout":
-            console.write(to_text(done, form))
+            console.write(text)
         elif place == "stderr":
-            print(to_text(done, form), file=sys.stderr, end="")
+            print(text, file=sys.stderr, end="")
         else:
-            write_text(place, to_text(done, form))
+            write_text(place, text)
+    for path in copies:
+        write_copy(done.path, path)
     if args.export_nvbench:
-        export_for_nvbench(done.path, args.export_nvbench)
+        write_copy(done.path, args.export_nvbench, cpu_as_gpu=True)
     console.note([*table_warnings(done.tables), f"wrote {done.path}"])
     return GATE_FAILED if done.failed else DONE

@@ -2,59 +2,28 @@
 
 import dataclasses
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from benchjson.errors import UsageError
+from benchjson.measure.choices import Choices, check_choices, chosen_places, in_letters
 from benchjson.measure.describe.benchmark import MAX_STATES, THREADS_AXIS
 from benchjson.measure.messages import Label, ListedBenchmark, ListedPoint, Listing, Target
 from benchjson.measure.overrides import override_axis
 from benchjson.measure.provenance import cpu_model
 from benchjson.results.model import Device
 from benchjson.results.selection import (
-    BenchmarkFilter,
     Scope,
-    Selection,
     listing,
     names_benchmark,
-    parse_selection,
 )
 from benchjson.stats.stopping import Limits
 
 NO_GPU_NAME = "no GPU"
-
-
-class Choices(Struct):
-    """What the user asked for. `options` holds `devices`, `threads` and the fields of Limits."""
-
-    selection: Selection
-    tags: Sequence[str]
-    letters: str | None
-    options: Mapping[str, Any]
-    per_benchmark: Mapping[str, Mapping[str, Any]]  # options by -b pattern
-
-    @property
-    def may_use_gpus(self) -> bool:
-        return self.options.get("devices") != "cpu" or bool(self.per_benchmark)
-
-
-def make_choices(
-    benchmarks: Iterable[BenchmarkFilter],
-    axes: Iterable[str],
-    tags: Sequence[str] = (),
-    letters: str | None = None,
-    per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
-    **options: Any,
-) -> Choices:
-    if isinstance(options.get("threads"), int):
-        options["threads"] = [options["threads"]]
-    tags = [tags] if isinstance(tags, str) else tags
-    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
 
 
 class PlannedState(Struct):
@@ -87,7 +56,7 @@ class Plan(Struct):
 
 def make_plan(found: Listing, choices: Choices) -> Plan:
     names = _distinct_names(found.benchmarks)
-    _check_choices(found.benchmarks, names, choices)
+    check_choices(found.benchmarks, names, choices)
     gpus = [msgspec.convert(gpu, Device) for gpu in found.gpus]
     # GPUs keep their own ids, so the stand-ins come after them.
     devices = {f"cuda:{gpu.id}": gpu for gpu in gpus}
@@ -96,13 +65,13 @@ def make_plan(found: Listing, choices: Choices) -> Plan:
     benchmarks = []
     total = 0
     for index, (name, listed) in enumerate(zip(names, found.benchmarks, strict=True)):
-        scopes = [s for s in _scopes(choices) if s.holds_benchmark(name, index)]
-        if not scopes or not _in_letters(name, choices.letters):
+        scopes = [s for s in choices.scopes if s.holds_benchmark(name, index)]
+        if not scopes or not in_letters(name, choices.letters):
             continue
         options = dict(choices.options)
         for pattern, own in choices.per_benchmark.items():
             options |= own if names_benchmark(pattern, name, index) else {}
-        places = _places(listed.devices, options.pop("devices", None), found)
+        places = chosen_places(listed.devices, options.pop("devices", None), found)
         benchmark = _plan_benchmark(
             listed, name, index, scopes, choices.tags, options, places, devices, found
         )
@@ -178,64 +147,6 @@ def _plan_benchmark(
     return PlannedBenchmark(name, index, exact, types, states)
 
 
-def _places(
-    kinds: list[str], wanted: str | Iterable[str | int] | None, found: Listing
-) -> list[str]:
-    """cpu and cuda:N for each device to use; a bare cuda stands for a GPU that is not there."""
-    gpus = [f"cuda:{gpu['id']}" for gpu in found.gpus]
-    words = wanted.strip("[] ").split(",") if isinstance(wanted, str) else wanted
-    places = ["cpu", *(gpus[:1] or ["cuda"])] if words is None else []
-    for word in (str(word).strip().lower() for word in words or ()):
-        number = word.removeprefix("cuda:")
-        if word == "cpu":
-            places.append(word)
-        elif word == "all":
-            places += ["cpu", *(gpus or ["cuda"])]
-        elif word != "cuda" and not number.isdecimal():
-            raise UsageError(
-                f"--devices {word!r}: choose from cpu, cuda, GPU ids such as 0,1, and all"
-            )
-        elif "cuda" not in kinds:
-            continue
-        elif not gpus:
-            raise UsageError(f"--devices {word}: {found.no_gpu_reason}; use --devices cpu")
-        elif word != "cuda" and int(number) >= len(gpus):
-            raise UsageError(f"--devices {word}: the GPUs are: {listing(range(len(gpus)))}")
-        else:
-            places.append(gpus[0 if word == "cuda" else int(number)])
-    return [place for place in dict.fromkeys(places) if place.partition(":")[0] in kinds]
-
-
-def _check_choices(benchmarks: list[ListedBenchmark], names: list[str], choices: Choices) -> None:
-    for scope in _scopes(choices):
-        held = [b for i, b in enumerate(benchmarks) if scope.holds_benchmark(names[i], i)]
-        if not held:
-            raise UsageError(
-                f"-b {scope.benchmark!r} selects nothing; the benchmarks are: {listing(names)}"
-            )
-    for spec in {spec for scope in _scopes(choices) for spec in scope.axes}:
-        scopes = [scope for scope in _scopes(choices) if spec in scope.axes]
-        held = [
-            b
-            for i, b in enumerate(benchmarks)
-            if any(s.holds_benchmark(names[i], i) for s in scopes)
-        ]
-        axes = [
-            *dict.fromkeys(axis for b in held for p in b.points for axis in p.labels),
-            THREADS_AXIS,
-        ]
-        if spec.name not in axes:
-            raise UsageError(f"-a {spec.source!r} names no axis; the axes are: {listing(axes)}")
-    known = sorted({tag for b in benchmarks for point in b.points for tag in point.tags})
-    for tag in choices.tags:
-        if tag not in known:
-            raise UsageError(f"--tag {tag!r} selects nothing; the tags are: {listing(known)}")
-
-
-def _scopes(choices: Choices) -> tuple[Scope, ...]:
-    return choices.selection.scopes or (Scope(None, ()),)
-
-
 def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
     """A name that several files use gets the file's path in front."""
     uses = Counter(benchmark.name for benchmark in benchmarks)
@@ -246,19 +157,6 @@ def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
         else ".".join([*os.path.relpath(b.file, root)[:-3].split(os.sep), b.name])
         for b in benchmarks
     ]
-
-
-def _in_letters(name: str, letters: str | None) -> bool:
-    return letters is None or any(
-        low <= name[:1].lower() <= high for low, high in _letter_ranges(letters)
-    )
-
-
-def _letter_ranges(letters: str) -> Iterator[tuple[str, str]]:
-    for part in letters.lower().replace(" ", "").split(","):
-        if not re.fullmatch(r"\w(-\w)?", part) or part[0] > part[-1]:
-            raise UsageError(f"--range {letters!r}: write letters and rising ranges, such as a-c,x")
-        yield part[0], part[-1]
 
 
 def _axis_type(labels: set[Label]) -> str:

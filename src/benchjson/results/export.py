@@ -1,4 +1,4 @@
-"""CPU results in the form that nvbench's own tools can read, which know only GPU tags."""
+"""Copies of a result: at another path, and with CPU times under the tags nvbench's tools know."""
 
 import os
 
@@ -11,18 +11,23 @@ from benchjson.results.writer import make_datum, make_summary
 _SYNTHETIC_CLOCK = 1e9
 
 
-def cpu_as_gpu(result: Result[Summary], source: str, target: str) -> Result[Summary]:
-    """A copy of the result at `source`, to be written at `target`."""
+def copy_for(
+    result: Result[Summary], source: str, target: str, cpu_as_gpu: bool
+) -> Result[Summary]:
+    """The result at `source` as it must be written at `target`, to share its sidecars."""
     way_back = os.path.relpath(os.path.dirname(source) or ".", os.path.dirname(target) or ".")
+
+    def copied(state: State[Summary]) -> State[Summary]:
+        own = [_moved(summary, way_back) for summary in state.summaries or ()]
+        return replace(state, summaries=_with_gpu_tags(own) if cpu_as_gpu else own)
+
     benchmarks = [
-        replace(benchmark, states=[_exported(state, way_back) for state in benchmark.states or ()])
-        for benchmark in result.benchmarks or ()
+        replace(b, states=list(map(copied, b.states or ()))) for b in result.benchmarks or ()
     ]
     return replace(result, benchmarks=benchmarks)
 
 
-def _exported(state: State[Summary], way_back: str) -> State[Summary]:
-    own = [_moved(summary, way_back) for summary in state.summaries or ()]
+def _with_gpu_tags(own: list[Summary]) -> list[Summary]:
     copies = [
         replace(
             s,
@@ -35,7 +40,7 @@ def _exported(state: State[Summary], way_back: str) -> State[Summary]:
         if "nv/cpu_only/" in s.tag and s.tag.startswith("nv/")
     ]
     if not copies:
-        return replace(state, summaries=own)
+        return own
     # nvbench-compare-robust says FAST or SLOW only where it has a clock.
     copies.append(
         make_summary(tags.CLOCK_RATE, _SYNTHETIC_CLOCK, "Synthetic Clock Rate", hidden=True)
@@ -46,7 +51,7 @@ def _exported(state: State[Summary], way_back: str) -> State[Summary]:
         )
     )
     taken = {summary.tag for summary in copies}
-    return replace(state, summaries=[s for s in own if s.tag not in taken] + copies)
+    return [summary for summary in own if summary.tag not in taken] + copies
 
 
 def _moved(summary: Summary, way_back: str) -> Summary:

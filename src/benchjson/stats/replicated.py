@@ -19,7 +19,7 @@ from benchjson.stats.summary import median
 
 Side = Sequence[Replicate]
 
-FLOOR_DRIFT = 0.055  # a lucky memory layout can be worth this
+FLOOR_DRIFT = 0.06  # a lucky memory layout can be worth this
 MEDIAN_DRIFT = 0.08
 # A floor that only one process reached may not come back.
 GAP_WEIGHT = 1.25

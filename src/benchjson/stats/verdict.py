@@ -56,6 +56,12 @@ def judge(
         return Judgement("UNSURE", doubts.NO_METRIC if measured else doubts.NO_SAMPLES)
 
     before, after = ref.statistics[statistic], cmp.statistics[statistic]
+    if ref.behaviour == "exact" and min(before, after) == 0:  # no ratio, and no doubt either
+        if before == after:
+            return Judgement("SAME", None, statistic, 0.0, 0.0, 0.0)
+        return Judgement(
+            "FAST" if (after > before) == higher_is_better else "SLOW", None, statistic
+        )
     if not (0 < before < math.inf and 0 < after < math.inf):
         return Judgement("UNSURE", doubts.NOT_POSITIVE, statistic)
     log_change = math.log(after) - math.log(before)

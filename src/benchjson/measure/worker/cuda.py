@@ -13,6 +13,7 @@ from benchjson.stats.stopping import Limits
 
 _BLOCK_MARGIN = 40e-6
 _MOST_BLOCKER_RETRIES = 4
+_LONGEST_HOST_DELAY = 0.02  # a blocker that this does not save is waited for by the call
 _HOST_TRIAL_EVERY = 8
 _OVERHEAD_TRIALS = 60
 _SHORTEST_TIME = 1e-9
@@ -20,9 +21,11 @@ _MOST_LAUNCHES_PER_BATCH = 128  # the driver's queue must hold a whole batch
 _BATCH_SECONDS = 0.02
 _FIRST_PAUSE, _LONGEST_PAUSE_STEP = 0.05, 0.5
 _ESCAPED_SECONDS = 50e-6
+_SHORTEST_KERNEL = 0.5e-6  # even an empty one adds more than this between two events
+_EMPTINESS_TRIALS = 8
 
 UNBLOCKED = "launch time is included: the call waits for the GPU, or launches too much to queue"
-ESCAPED = "launch time is included: the call leaves work on another stream or device"
+ESCAPED = "launch time is included: the call works on another stream or device, or on none"
 BATCH_UNBLOCKED = "batch time may be limited by launch time"
 
 
@@ -89,17 +92,12 @@ class CudaSampler(Sampler):
         self._gpu.synchronize()
         self._trial(0.0)
         self.visit.peak_bytes = self._gpu.peak_bytes(lambda: self._trial(0.0))
-        leftover = self._leftover
         if self.work.cuda_graph:
             self._call = self._gpu.capture(self.work.call, self.work.before)
-        # An interruption looks like escaped work once, but hardly three times.
-        for _ in range(2 if leftover > _ESCAPED_SECONDS else 0):
-            self._trial(0.0)
-            leftover = min(leftover, self._leftover)
-        if leftover > _ESCAPED_SECONDS or self._gpu.uses_other_devices():
+        self._overhead = self.visit.timer_overhead = self._empty_pair_time()
+        if self._gpu.uses_other_devices() or self._leaves_work_behind() or self._queues_nothing():
             self._escapes, self._blockable = True, False
             self.note(ESCAPED)
-        self._overhead = self.visit.timer_overhead = self._empty_pair_time()
 
     def warm_up_sample(self) -> float:
         return self._trial(0.0)
@@ -128,10 +126,29 @@ class CudaSampler(Sampler):
         if self._limits.batch and back_to_back and self.visit.samples:
             self._measure_batches(min(seconds, timeout))
 
+    def _leaves_work_behind(self) -> bool:
+        # An interruption looks like that once, but hardly three times.
+        for _ in range(3):
+            if self._leftover <= _ESCAPED_SECONDS:
+                return False
+            self._trial(0.0)
+        return True
+
+    def _queues_nothing(self) -> bool:
+        """Then whatever the call does, however short, happens where the events cannot see it."""
+        total = 0.0
+        for _ in range(_EMPTINESS_TRIALS):
+            total += self._blocked_trial() or math.inf
+            if total > _SHORTEST_KERNEL * _EMPTINESS_TRIALS:
+                return False
+        return True
+
     def _blocked_trial(self) -> float | None:
         """None once it is clear that this call cannot be queued behind a blocker."""
-        for _ in range(_MOST_BLOCKER_RETRIES if self._blockable else 0):
-            seconds = self._trial(self._launch * self._block_scale + _BLOCK_MARGIN)
+        longest = 2 * self._launch + _LONGEST_HOST_DELAY
+        tries = _MOST_BLOCKER_RETRIES if self._launch < _LONGEST_HOST_DELAY else 2
+        for _ in range(tries if self._blockable else 0):
+            seconds = self._trial(min(self._launch * self._block_scale + _BLOCK_MARGIN, longest))
             if not self._started_early:
                 self._block_scale = max(1.5, self._block_scale * 0.98)
                 return seconds

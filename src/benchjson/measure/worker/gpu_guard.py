@@ -14,12 +14,16 @@ _ADVICE = 'add devices=["cuda"] to the benchmark, and put its data on state.devi
 def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
     """Costs nothing unless this process has already used a GPU; then `call` runs once more."""
     torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_initialized():
+    through_torch = bool(torch and torch.cuda.is_initialized())
+    # torch also counts as initialized after merely listing the GPUs.
+    if not (_has_cuda_context() if sys.platform == "linux" else through_torch):
+        return
+    if through_torch:
         if work.before:
             work.before()
         if _launches_kernels(call):
             raise UsageError(f"the timed call of this cpu state works on the GPU; {_ADVICE}")
-    elif not work.sync and _has_cuda_context():
+    elif not work.sync:
         raise UsageError(
             f"this cpu state's process uses the GPU, so its time may be only a launch; {_ADVICE}, "
             "or pass sync=True to state.exec if the call leaves no GPU work unfinished"
@@ -39,7 +43,7 @@ def _launches_kernels(call: Callable[[], object]) -> bool:
 
 
 def _has_cuda_context() -> bool:
-    """For CuPy, JAX, Numba and the like. Asks the driver only if it is loaded already."""
+    """Made by any library. Asks the driver only if it is loaded already."""
     if sys.platform != "linux":
         return False
     import ctypes

@@ -1,0 +1,61 @@
+"""Progress on stderr, as callbacks for the schedules."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from benchjson import deps
+from benchjson.measure.schedule import DEFAULT_PROCESSES
+from benchjson.measure.tally import Tally
+
+
+@contextlib.contextmanager
+def run_progress(
+    tallies: list[Tally], processes: int | None, show: bool
+) -> Iterator[Callable[[int], None]]:
+    if not show:
+        yield lambda number: None
+        return
+    planned = processes or DEFAULT_PROCESSES
+    counted = [planned if t.done else min(len(t.visits), planned) for t in tallies]
+    layout = "measuring {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left"
+    with deps.require("tqdm").tqdm(
+        total=planned * len(counted),
+        initial=sum(counted),
+        bar_format=layout,
+        leave=False,
+        smoothing=0,
+    ) as bar:
+
+        def on_visit(number: int) -> None:
+            tally = tallies[number]
+            reached = planned if tally.done else min(len(tally.visits), planned)
+            bar.update(reached - counted[number])
+            counted[number] = reached
+
+        yield on_visit
+
+
+@contextlib.contextmanager
+def ab_progress(budget: float) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on a terminal; in a log, a line at each look."""
+    began, shown = time.monotonic(), [None]
+    layout = "{desc} |{bar}| {n:.0f} of at most {total:.0f} s"
+    watched = sys.stderr.isatty()
+    with deps.require("tqdm").tqdm(
+        total=budget, bar_format=layout, leave=False, disable=not watched
+    ) as bar:
+
+        def on_progress(pairs: int, open_rows: Any) -> None:
+            elapsed = time.monotonic() - began
+            text = f"pair {pairs + 1}" + (f", {open_rows} still UNSURE" if open_rows else "")
+            if watched:
+                bar.set_description_str(text, refresh=False)
+                bar.update(min(elapsed, budget) - bar.n)
+            elif open_rows != shown[0]:
+                print(f"{text}, {elapsed:.0f} of at most {budget:.0f} s", file=sys.stderr)
+                shown[0] = open_rows
+
+        yield on_progress

@@ -1,0 +1,117 @@
+"""What the user asked to measure: filters, devices and options."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from benchjson.errors import UsageError
+from benchjson.measure.describe.benchmark import THREADS_AXIS
+from benchjson.measure.messages import ListedBenchmark, Listing
+from benchjson.results.selection import (
+    BenchmarkFilter,
+    Scope,
+    Selection,
+    listing,
+    parse_selection,
+)
+
+
+class Choices(Struct):
+    """What the user asked for. `options` holds `devices`, `threads` and the fields of Limits."""
+
+    selection: Selection
+    tags: Sequence[str]
+    letters: str | None
+    options: Mapping[str, Any]
+    per_benchmark: Mapping[str, Mapping[str, Any]]  # options by -b pattern
+
+    @property
+    def scopes(self) -> tuple[Scope, ...]:
+        return self.selection.scopes or (Scope(None, ()),)
+
+    @property
+    def may_use_gpus(self) -> bool:
+        return self.options.get("devices") != "cpu" or bool(self.per_benchmark)
+
+
+def make_choices(
+    benchmarks: Iterable[BenchmarkFilter],
+    axes: Iterable[str],
+    tags: Sequence[str] = (),
+    letters: str | None = None,
+    per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
+    **options: Any,
+) -> Choices:
+    if isinstance(options.get("threads"), int):
+        options["threads"] = [options["threads"]]
+    tags = [tags] if isinstance(tags, str) else tags
+    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
+
+
+def chosen_places(
+    kinds: list[str], wanted: str | Iterable[str | int] | None, found: Listing
+) -> list[str]:
+    """cpu and cuda:N for each device to use; a bare cuda stands for a GPU that is not there."""
+    gpus = [f"cuda:{gpu['id']}" for gpu in found.gpus]
+    words = wanted.strip("[] ").split(",") if isinstance(wanted, str) else wanted
+    places = ["cpu", *(gpus[:1] or ["cuda"])] if words is None else []
+    for word in (str(word).strip().lower() for word in words or ()):
+        number = word.removeprefix("cuda:")
+        if word == "cpu":
+            places.append(word)
+        elif word == "all":
+            places += ["cpu", *(gpus or ["cuda"])]
+        elif word != "cuda" and not number.isdecimal():
+            raise UsageError(
+                f"--devices {word!r}: choose from cpu, cuda, GPU ids such as 0,1, and all"
+            )
+        elif "cuda" not in kinds:
+            continue
+        elif not gpus:
+            raise UsageError(f"--devices {word}: {found.no_gpu_reason}; use --devices cpu")
+        elif word != "cuda" and int(number) >= len(gpus):
+            raise UsageError(f"--devices {word}: the GPUs are: {listing(range(len(gpus)))}")
+        else:
+            places.append(gpus[0 if word == "cuda" else int(number)])
+    return [place for place in dict.fromkeys(places) if place.partition(":")[0] in kinds]
+
+
+def check_choices(benchmarks: list[ListedBenchmark], names: list[str], choices: Choices) -> None:
+    for scope in choices.scopes:
+        held = [b for i, b in enumerate(benchmarks) if scope.holds_benchmark(names[i], i)]
+        if not held:
+            raise UsageError(
+                f"-b {scope.benchmark!r} selects nothing; the benchmarks are: {listing(names)}"
+            )
+    for spec in {spec for scope in choices.scopes for spec in scope.axes}:
+        scopes = [scope for scope in choices.scopes if spec in scope.axes]
+        held = [
+            b
+            for i, b in enumerate(benchmarks)
+            if any(s.holds_benchmark(names[i], i) for s in scopes)
+        ]
+        axes = [
+            *dict.fromkeys(axis for b in held for p in b.points for axis in p.labels),
+            THREADS_AXIS,
+        ]
+        if spec.name not in axes:
+            raise UsageError(f"-a {spec.source!r} names no axis; the axes are: {listing(axes)}")
+    known = sorted({tag for b in benchmarks for point in b.points for tag in point.tags})
+    for tag in choices.tags:
+        if tag not in known:
+            raise UsageError(f"--tag {tag!r} selects nothing; the tags are: {listing(known)}")
+
+
+def in_letters(name: str, letters: str | None) -> bool:
+    return letters is None or any(
+        low <= name[:1].lower() <= high for low, high in _letter_ranges(letters)
+    )
+
+
+def _letter_ranges(letters: str) -> Iterator[tuple[str, str]]:
+    for part in letters.lower().replace(" ", "").split(","):
+        if not re.fullmatch(r"\w(-\w)?", part) or part[0] > part[-1]:
+            raise UsageError(f"--range {letters!r}: write letters and rising ranges, such as a-c,x")
+        yield part[0], part[-1]
