@@ -73,6 +73,12 @@ def test_the_kind_fits_the_input():
     assert figure.axes[0].patches[0].get_width() == 2
 
 
+def test_zipped_axes_become_bars():
+    rows = [state(gpu(), {"M": size, "N": size}) for size in (1, 2, 4)]
+    (figure,) = benchjson.plot(write(Path("a.json"), result(benchmark("k", *rows)))).figures
+    assert len(figure.axes[0].patches) == 3
+
+
 def assert_nothing_overlaps(figure):
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

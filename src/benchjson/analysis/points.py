@@ -161,9 +161,19 @@ def sweep_axis(points: Sequence[Point]) -> str | None:
     numeric = [
         name
         for name, found in values.items()
-        if len(found) > 1 and not any(isinstance(value, str) for value in found)
+        if len(found) > 1
+        and not any(isinstance(value, str) for value in found)
+        and _varies_alone(points, name)
     ]
     return max(numeric, key=lambda n: (n in points[0].pow2_axes, len(values[n])), default=None)
+
+
+def _varies_alone(points: Sequence[Point], axis: str) -> bool:
+    """Zipped axes move together, and would give lines of one point each."""
+    states = {frozenset(point.axes.items()) for point in points}
+    return len({frozenset(item for item in state if item[0] != axis) for state in states}) < len(
+        states
+    )
 
 
 def _points(run: str, file: Observations, selection: Selection) -> Iterator[Point]:

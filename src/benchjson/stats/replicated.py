@@ -23,6 +23,7 @@ FLOOR_DRIFT = 0.06  # a lucky memory layout can be worth this
 MEDIAN_DRIFT = 0.08
 # A floor that only one process reached may not come back.
 GAP_WEIGHT = 1.25
+_LARGEST_THIRD_GAP = 0.03
 _USUAL_PROCESSES = 5
 _SAME_SPEED = 0.025
 
@@ -85,16 +86,17 @@ def _usual(side: Side) -> list[Replicate]:
 
 
 def _floor_gap(side: Side) -> float:
-    best, second, *_ = _usual(side)
+    best, *rest = _usual(side)
+    gaps = [log_ratio(_floor(best), _floor(other)) for other in rest[:2]]
+    # The best two may agree by chance. The third shows that, unless it met a slow spell.
+    gaps[1:] = [min(gap, _LARGEST_THIRD_GAP) for gap in gaps[1:]]
     # A process that was left out may have done better even without its higher clock.
-    others = [
+    gaps += [
         log_ratio(_floor(r), _floor(best)) - log_ratio(r.core_probe, best.core_probe)
         for r in side
         if _floor(r) < _floor(best)
     ]
-    return max([log_ratio(_floor(best), _floor(second)), *others]) * max(
-        1.0, _USUAL_PROCESSES / len(side)
-    )
+    return max(gaps) * max(1.0, _USUAL_PROCESSES / len(side))
 
 
 def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: float) -> None:
