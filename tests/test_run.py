@@ -80,6 +80,11 @@ def test_fresh_workers_visit_the_states_in_new_orders():
     assert len({tuple(states) for states in visits[8:]}) > 1
 
 
+def test_a_large_suite_gets_more_processes():
+    path = suite("@bj.benchmark({'n': range(51)})\ndef many(state): state.skip('quickly')")
+    assert benchjson.run(path).result.meta.benchjson.processes == 9
+
+
 def test_threads_hold_for_libraries_and_never_pair_silently(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "9")
     path = suite("""

@@ -26,6 +26,7 @@ _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
 def compare_pairs(
     ref_label: str, cmp_label: str, pairs: list[FilePair], rules: Rules, warnings: list[str]
 ) -> Comparison:
+    """Empties the files of `pairs`."""
     files = [side for pair in pairs for side in (pair.ref, pair.cmp) if side]
     matches = [match_states(pair, rules.devices, warnings) for pair in pairs]
     # Counted before filtering, so that a row's verdict is the same however it is selected.
@@ -42,11 +43,13 @@ def compare_pairs(
     higher_is_better = rules.higher_is_better
     if higher_is_better is None:
         higher_is_better = any(is_better_when_higher(*h) for f in files for h in f.hints.items())
-    rows = [
-        judge_row(pair, match, rules, higher_is_better, max(contested, 1))
-        for pair, found in zip(pairs, matches, strict=True)
-        for match in found
-    ]
+    warnings += file_warnings(files)
+    rows: list[Row] = []
+    for file in files:
+        file.states.clear()  # with the matches below, so that the rows can reuse their memory
+    for pair, found in zip(pairs, matches, strict=True):
+        rows += [judge_row(pair, m, rules, higher_is_better, max(contested, 1)) for m in found]
+        found.clear()
     if rules.metric.name != "time" and not any(r.statistic or r.verdict == "FAILED" for r in rows):
         raise NothingToCompareError(
             f"no selected state records the metric {rules.metric.name!r} on both sides; "
@@ -77,7 +80,7 @@ def compare_pairs(
         files=len(pairs),
         only_in_ref=[pair.name for pair in pairs if not pair.cmp],
         only_in_cmp=[pair.name for pair in pairs if not pair.ref],
-        warnings=list(dict.fromkeys(warnings + file_warnings(files))),
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 

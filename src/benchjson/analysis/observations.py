@@ -1,6 +1,7 @@
 """A result file boiled down to one metric: small enough to send between processes."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate
 from benchjson.errors import UsageError
 from benchjson.results import tags
-from benchjson.results.model import Device, Result, RunInfo
+from benchjson.results.model import Device, Result, RunInfo, Scalar
 from benchjson.results.selection import listing
 from benchjson.results.sidecars import Sidecar, find_sidecar
 from benchjson.results.view import Axes, benchmark_views, pow2_axes
@@ -82,7 +83,7 @@ def observe(
                     benchmark.name,
                     index,
                     view.device_id,
-                    view.axes(),
+                    _shared_axes(**view.axes()),
                     pow2,
                     view.skip_reason,
                     timed,
@@ -130,6 +131,12 @@ def file_warnings(files: list[Observations]) -> list[str]:
 
 def unfinished_warning(path: str) -> str:
     return f"{path} is an unfinished run; bench-run --resume finishes it"
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared_axes(**axes: Scalar) -> Axes:
+    """Both sides, and often many files, have the same points; one dict serves them all."""
+    return axes
 
 
 def _median_noise(states: list[Observation], source: str) -> float:

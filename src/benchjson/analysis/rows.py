@@ -35,7 +35,7 @@ def judge_row(pair: FilePair, match: Match, rules: Rules, higher_is_better: bool
     ref, cmp, state = match.ref, match.cmp, match.state
     home = pair.ref if ref else pair.cmp
     assert home is not None
-    row = Row(pair.name, state.benchmark, home.device_name(state.device_id), state.axes)
+    row = Row(pair.name, state.benchmark, home.device_name(state.device_id), dict(state.axes))
     row.device_id, row.repeat, row.pow2_axes = state.device_id, match.repeat, state.pow2_axes
 
     source = _shared_source(ref, cmp)

@@ -130,7 +130,7 @@ def _header(
         checkout,
         plan.versions,
         threads,
-        processes or schedule.DEFAULT_PROCESSES,
+        processes or schedule.default_processes(len(threads)),
         argv=argv,
     )
     identities = [

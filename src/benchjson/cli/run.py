@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         "--processes",
         type=options.count,
         metavar="N",
-        help="fresh processes per state; 1 is a quick look (default: 5, fewer for slow states)",
+        help="fresh processes per state; 1 is a quick look (default: 5; 9 for large suites)",
     )
 
     add = options.add_text_output(parser).add_argument

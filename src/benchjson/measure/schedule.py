@@ -10,7 +10,12 @@ from benchjson.measure.plan import PlannedState
 from benchjson.measure.process import Worker, WorkerLost
 from benchjson.measure.tally import Tally
 
-DEFAULT_PROCESSES = 5
+_LARGE_SUITE = 50  # states
+
+
+def default_processes(states: int) -> int:
+    """Among many states, one will draw a slow memory layout five times running."""
+    return 5 if states <= _LARGE_SUITE else 9
 
 
 class Record(Protocol):
@@ -100,7 +105,7 @@ def _visit(
         files,
         limits,
         record.tallies[number].progress(),
-        processes=1 if limits.profile else processes or DEFAULT_PROCESSES,
+        processes=1 if limits.profile else processes or default_processes(len(record.tallies)),
         may_thin=processes is None,
     )
     try:
