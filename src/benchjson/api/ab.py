@@ -10,7 +10,7 @@ from benchjson.analysis.ab import find_winners, self_test_findings
 from benchjson.analysis.comparison import Comparison
 from benchjson.api.ab_rounds import FILE_NAMES, AbRounds, BenchmarkRounds, ProgramRounds
 from benchjson.api.config import load_config, parse_fail_on
-from benchjson.api.inputs import PathLike
+from benchjson.api.inputs import PathLike, path_text
 from benchjson.api.progress import ab_progress
 from benchjson.api.run_output import check_writable
 from benchjson.errors import BenchjsonError, UsageError
@@ -62,8 +62,8 @@ def ab(
     `devices`, ...). After Ctrl-C it returns what is known, with `unfinished` set.
     """
     choices = [
-        SideChoice("ref", _text(ref), _text(ref_python), ref_env or {}),
-        SideChoice("cmp", _text(cmp), _text(cmp_python), cmp_env or {}),
+        SideChoice("ref", path_text(ref), path_text(ref_python), ref_env or {}),
+        SideChoice("cmp", path_text(cmp), path_text(cmp_python), cmp_env or {}),
     ]
     _check_mode(choices, bool(paths), command, axis, baseline, self_test, budget)
     if self_test or axis:  # one side, against itself
@@ -124,8 +124,8 @@ def ab(
             rounds.write(directory, complete, with_samples=output is not None)
         except OSError as error:
             raise BenchjsonError(f"cannot write in {directory}: {error.strerror}") from None
-        everything = rounds.judge(directory)
         comparison = rounds.judge(directory, changed=changed, threshold_diff=threshold_diff)
+        everything = rounds.judge(directory) if comparison.hidden else comparison
 
     if axis:
         labels = [f"{axis}={baseline}", f"each other {axis}"]
@@ -138,10 +138,6 @@ def ab(
     comparison.unfinished = [] if complete else ["the run"]
     comparison.warnings = warnings + [w for w in comparison.warnings if "unfinished" not in w]
     return comparison
-
-
-def _text(path: PathLike | None) -> str | None:
-    return None if path is None else os.fspath(path)
 
 
 def _is_given(choice: SideChoice) -> bool:
@@ -185,7 +181,7 @@ def _check_mode(
 
 def _check_judging(judging: dict[str, Any]) -> None:
     """Now, rather than after minutes of measuring."""
-    settings = load_config(_text(judging.get("config")))
+    settings = load_config(path_text(judging.get("config")))
     settings.override(min_change=judging.get("min_change"), same_within=judging.get("same_within"))
     if judging.get("fail_on") is not None:
         judging["fail_on"] = parse_fail_on(judging["fail_on"]) or "never"

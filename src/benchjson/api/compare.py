@@ -1,6 +1,5 @@
 """`benchjson.compare`."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
@@ -11,7 +10,7 @@ from benchjson.analysis.metrics import parse_metric
 from benchjson.analysis.observations import observe
 from benchjson.analysis.rows import Rules
 from benchjson.api.config import load_config, parse_fail_on
-from benchjson.api.inputs import PathLike, Reader
+from benchjson.api.inputs import PathLike, Reader, path_text
 from benchjson.api.pairing import read_pairs
 from benchjson.results.discovery import printable_path
 from benchjson.results.selection import BenchmarkFilter, parse_selection
@@ -42,7 +41,7 @@ def compare(
     The options are those of bench-compare, with thresholds as fractions (0.05 for 5%).
     Raises a BenchjsonError unless every result on both sides was read.
     """
-    settings = load_config(_text(config))
+    settings = load_config(path_text(config))
     settings.override(min_change=min_change, same_within=same_within)
     rules = Rules(
         metric=parse_metric(metric),
@@ -56,11 +55,7 @@ def compare(
     )
     reader = Reader(partial(observe, rules.metric), rules.metric.needs_hints, jobs, progress)
     warnings: list[str] = []
-    ref, cmp, pairs = read_pairs(_text(ref), _text(cmp), reader, warnings)
+    ref, cmp, pairs = read_pairs(path_text(ref), path_text(cmp), reader, warnings)
     comparison = compare_pairs(printable_path(ref), printable_path(cmp), pairs, rules, warnings)
     comparison.warnings = list(map(printable_path, comparison.warnings))
     return comparison
-
-
-def _text(path: PathLike | None) -> str | None:
-    return None if path is None else os.fspath(path)

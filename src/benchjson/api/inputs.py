@@ -73,6 +73,10 @@ def load(path: PathLike) -> Result[Summary]:
     return read_result(os.fspath(path), Summary)
 
 
+def path_text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
 def check_holds_results(path: str, outcomes: Sequence[object]) -> None:
     if all(isinstance(outcome, NotAResultError) for outcome in outcomes):
         others = f" ({listing(outcomes)})" if outcomes else ""

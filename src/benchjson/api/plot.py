@@ -12,7 +12,7 @@ from benchjson import deps
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.points import Point, grouped
 from benchjson.analysis.walltime import Level
-from benchjson.api.inputs import PathLike
+from benchjson.api.inputs import PathLike, path_text
 from benchjson.errors import UsageError
 from benchjson.results.selection import BenchmarkFilter
 
@@ -52,7 +52,7 @@ def plot(
     Writes `output` if it is given. Otherwise `show` opens windows, or writes a new PNG where
     there is no display. With neither, the figures are returned.
     """
-    target = None if output is None else os.fspath(output)
+    target = path_text(output)
     check_plot_request(kind, target)
     from benchjson.api import plot_kinds
     from benchjson.render.plots import output as device

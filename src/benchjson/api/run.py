@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from benchjson.analysis.tables import ListedState, Run, StateList, result_tables
-from benchjson.api.inputs import PathLike, load
+from benchjson.api.inputs import PathLike, load, path_text
 from benchjson.api.progress import run_progress
 from benchjson.api.run_output import choose_output
 from benchjson.errors import BenchjsonError, UsageError
@@ -54,7 +54,7 @@ def run(
         raise UsageError(f"processes is {processes}; give a count of at least 1")
     files = find_benchmark_files([os.fspath(path) for path in paths])
     choices = make_choices(benchmarks, axes, tags, letters, per_benchmark, **options)
-    named = None if output is None else os.fspath(output)
+    named = path_text(output)
     checkout = provenance.describe_checkout(os.path.dirname(files[0]), [named] if named else [])
     path, finished = choose_output(named, checkout.commit, force, resume)
     if finished:

@@ -1,8 +1,5 @@
 """A plan and its tallies in the shape of a result file."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from benchjson.measure.messages import Label
 from benchjson.measure.plan import PlannedBenchmark, PlannedState
 from benchjson.measure.provenance import without_private_paths
@@ -52,7 +49,7 @@ def result_state(
     )
 
 
-def result_benchmark(benchmark: PlannedBenchmark, states: Sequence[Any] = ()) -> Benchmark[Summary]:
+def result_benchmark(benchmark: PlannedBenchmark) -> Benchmark[Summary]:
     axes = []
     for axis, kind in benchmark.axis_types.items():
         pow2 = axis in benchmark.pow2_axes
@@ -64,7 +61,7 @@ def result_benchmark(benchmark: PlannedBenchmark, states: Sequence[Any] = ()) ->
         ]
         axes += [Axis(axis, kind, "pow2" if pow2 else "", values)] if values else []
     devices = list(dict.fromkeys(state.device_id for state in benchmark.states))
-    return Benchmark(benchmark.name, list(states), benchmark.index, devices, axes)
+    return Benchmark(benchmark.name, [], benchmark.index, devices, axes)
 
 
 def _input_text(value: Label, pow2: bool, prefix: str = "") -> str:

@@ -9,6 +9,7 @@ from types import ModuleType
 from benchjson.measure.messages import Origins, SideRequest
 from benchjson.measure.paths import is_inside, is_installed
 
+_NEVER_UNDER_TEST = sys.stdlib_module_names | {"benchjson", "__main__"}
 _OUR_CODE = os.path.realpath(os.path.join(__file__, os.pardir, os.pardir, os.pardir))
 
 
@@ -63,7 +64,7 @@ class Relocator:
         files = {
             name: os.path.realpath(file)
             for name, module in list(sys.modules.items())
-            if name.partition(".")[0] not in (*sys.stdlib_module_names, "benchjson", "__main__")
+            if name.partition(".")[0] not in _NEVER_UNDER_TEST
             and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
             and getattr(module, "__dict__", {}).get("__spec__")  # benchmark files have none
             and os.path.isabs(file)

@@ -68,8 +68,8 @@ class Sampler(ABC):
     def sample(self) -> float | None:
         """Seconds per call, or None for a trial that must not count."""
 
-    def profile_sample(self) -> float:
-        return self.warm_up_sample()
+    @abstractmethod
+    def profile_sample(self) -> float: ...
 
     def begin(self) -> None:  # noqa: B027 (optional)
         """With `finish`, around the samples of a visit that is not interleaved."""
