@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson
-from benchjson.results import reader
+from benchjson.results import json_text
 
 from builders import GPU, benchmark, gpu, mixed_pair, result, single, state, summary, write
 
@@ -76,9 +76,9 @@ def test_odd_summaries_are_read_and_known_tags_keep_their_unit(compare):
     ("text", "message"),
     [
         ("", "bad.json: the file is empty"),
-        ("[1]", "bad.json: not an nvbench result"),
-        ('{"context": {}, "benchmarks": [{"name": "x"}]}', "not an nvbench result"),
-        ('{"context": {}, "benchmarks": []}', "not an nvbench result"),
+        ("[1]", "bad.json: not a result"),
+        ('{"context": {}, "benchmarks": [{"name": "x"}]}', "not a result"),
+        ('{"context": {}, "benchmarks": []}', "not a result"),
         ('{\n "benchmarks": [\n  {"name"', "bad.json:3:10: truncated JSON"),
         ('{\n "benchmarks": [,]}', "bad.json:2:17: malformed JSON"),
         (
@@ -116,7 +116,7 @@ def test_bad_files_give_one_line_with_name_and_place(command, text, message):
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_size_limit_counts_decompressed_bytes(monkeypatch, compress):
-    monkeypatch.setattr(reader, "MAX_BYTES", 1000)
+    monkeypatch.setattr(json_text, "MAX_BYTES", 1000)
     Path("big.json").write_bytes(compress(b" " * 2000))
     with pytest.raises(benchjson.InputError, match="over the limit"):
         benchjson.load("big.json")

@@ -2,10 +2,12 @@
 
 import pytest
 
+import benchjson
 from benchjson.measure.messages import Visit
 from benchjson.measure.tally import Tally
 
 from builders import CPU, cpu, datum, single, summary
+from conftest import ROOT
 
 STEADY = [1.0, 1.002, 1.004, 1.01, 1.6]  # one process met a slow spell
 
@@ -83,3 +85,10 @@ def test_a_spell_of_higher_clocks_does_not_set_the_floor():
     for speed in (1.0, 0.92, 1.001, 1.7, 1.002):
         tally.add(Visit(samples=[speed] * 10, core_probe=speed))
     assert tally.floor() == 1.0
+
+
+def test_a_statistic_that_is_named_is_the_one_compared():
+    path = ROOT / "tests" / "frozen" / "format1.json"
+    for statistic in ("mean", "median", "min"):
+        row = benchjson.compare(path, path, metric=f"nv/cpu_only/time/cpu/{statistic}").rows[0]
+        assert row.statistic == statistic

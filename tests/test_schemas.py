@@ -23,6 +23,9 @@ def test_committed_schemas_equal_the_model(golden):
     ("schema", "arguments"),
     [
         ("compare", "compare ref.json cmp.json"),
+        ("table", "table cmp.json"),
+        ("pivot", "table ref.json cmp.json --baseline ref.json"),
+        ("validate", "json validate ref.json"),
         ("walltime", "walltime ref.json"),
         ("walltime-by", "walltime ref.json --by axis"),
         ("walltime-by", "walltime ref.json --by state"),

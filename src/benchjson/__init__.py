@@ -19,11 +19,22 @@ from benchjson.errors import UsageError as UsageError
 if TYPE_CHECKING:
     from benchjson.api.ab import ab as ab
     from benchjson.api.compare import compare as compare
+    from benchjson.api.convert import convert as convert
     from benchjson.api.inputs import load as load
+    from benchjson.api.notebook.compare import Compare as Compare
+    from benchjson.api.notebook.measurement import Measurement as Measurement
+    from benchjson.api.notebook.measurement import TaskSpec as TaskSpec
+    from benchjson.api.notebook.measurement import select_unit as select_unit
+    from benchjson.api.notebook.measurement import unit_to_english as unit_to_english
+    from benchjson.api.notebook.save import save as save
+    from benchjson.api.notebook.timer import Timer as Timer
     from benchjson.api.plot import plot as plot
     from benchjson.api.run import list_benchmarks as list_benchmarks
     from benchjson.api.run import run as run
+    from benchjson.api.table import table as table
+    from benchjson.api.text import to_records as to_records
     from benchjson.api.text import to_text as to_text
+    from benchjson.api.validate import validate as validate
     from benchjson.api.walltime import walltime as walltime
     from benchjson.measure.describe.arrays import random_input as random_input
     from benchjson.measure.describe.axes import pow2 as pow2
@@ -32,6 +43,8 @@ if TYPE_CHECKING:
     from benchjson.measure.describe.spaces import product as product
     from benchjson.measure.describe.spaces import rows as rows
     from benchjson.measure.describe.state import State as State
+    from benchjson.measure.worker.hygiene import set_torch_threads as set_torch_threads
+    from benchjson.stats.precision import trim_sigfig as trim_sigfig
 
 __version__ = "0.1.0"
 
@@ -44,6 +57,19 @@ _HOMES = {
     "walltime": "api.walltime",
     "list_benchmarks": "api.run",
     "run": "api.run",
+    "table": "api.table",
+    "to_records": "api.text",
+    "validate": "api.validate",
+    "convert": "api.convert",
+    "save": "api.notebook.save",
+    "Timer": "api.notebook.timer",
+    "Compare": "api.notebook.compare",
+    "Measurement": "api.notebook.measurement",
+    "TaskSpec": "api.notebook.measurement",
+    "select_unit": "api.notebook.measurement",
+    "unit_to_english": "api.notebook.measurement",
+    "trim_sigfig": "stats.precision",
+    "set_torch_threads": "measure.worker.hygiene",
     "State": "measure.describe.state",
     "benchmark": "measure.describe.benchmark",
     "pow2": "measure.describe.axes",

@@ -2,6 +2,7 @@
 
 from benchjson.analysis.comparison import Row, SelfTest, Winner
 from benchjson.results.model import Scalar
+from benchjson.results.view import without_axis
 from benchjson.stats.summary import median
 
 
@@ -10,7 +11,7 @@ def find_winners(
 ) -> list[Winner]:
     settings: dict[object, list[Row]] = {}
     for row in rows:
-        others = frozenset(item for item in row.axes.items() if item[0] != axis)
+        others = without_axis(row.axes, axis)
         if row.change is not None:
             settings.setdefault((row.benchmark, row.device_id, others), []).append(row)
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from benchjson.report import Report
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 from benchjson.stats.verdict import Verdict
@@ -55,7 +56,7 @@ class SelfTest(Struct):
     resolves_worst: float | None
 
 
-class Comparison(Struct):
+class Comparison(Report):
     """Two files or directories, judged. Only `rows` is affected by hiding."""
 
     rows: list[Row]

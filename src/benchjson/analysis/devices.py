@@ -9,7 +9,7 @@ from msgspec import Struct
 from benchjson import deps
 from benchjson.analysis.observations import Observations
 from benchjson.errors import DeviceMismatchError, UsageError
-from benchjson.results.model import Device
+from benchjson.results.model import CPU_NAME, Device
 from benchjson.results.selection import listing
 
 DeviceId = int | None  # None: nvbench's CPU-only states, which name no device
@@ -63,6 +63,11 @@ def pair_devices(
     return [*pairs, _cpu_pair(ref, ref_ids, cmp, cmp_ids)]
 
 
+def model_name(name: str) -> str:
+    """Drivers disagree about a GPU's prefix, and a CPU's name may end in its clock speed."""
+    return name.removeprefix("NVIDIA ").partition(" @ ")[0]
+
+
 def _chosen(side: Observations, ids: Sequence[int] | None, flag: str) -> list[int]:
     for device_id in ids or ():
         if device_id not in side.devices:
@@ -90,9 +95,11 @@ def _same_model(a: Device, b: Device) -> bool:
     def agree(x: int | None, y: int | None) -> bool:
         return x is None or y is None or x == y
 
-    # Drivers disagree about the prefix. The SM count tells slices of one GPU apart.
+    if CPU_NAME in (a.name, b.name):
+        return a.sm_version is None and b.sm_version is None
+    # The SM count tells slices of one GPU apart.
     return (
-        a.name.removeprefix("NVIDIA ") == b.name.removeprefix("NVIDIA ")
+        model_name(a.name) == model_name(b.name)
         and agree(a.sm_version, b.sm_version)
         and agree(a.number_of_sms, b.number_of_sms)
     )

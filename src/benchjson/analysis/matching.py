@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from benchjson.analysis.aliases import align_names
 from benchjson.analysis.devices import DeviceChoice, DeviceId, pair_devices
 from benchjson.analysis.observations import Observation, Observations
 from benchjson.results.model import Scalar
@@ -45,6 +46,8 @@ class FilePair(Struct):
 
 def match_states(pair: FilePair, choice: DeviceChoice, warnings: list[str]) -> list[Match]:
     """Every state once, grouped by benchmark and then by device, in the files' order."""
+    if pair.ref and pair.cmp:
+        align_names(pair.ref, pair.cmp, warnings)
     ref_devices, cmp_devices = _by_device(pair.ref), _by_device(pair.cmp)
     devices = pair_devices(pair.ref, pair.cmp, choice, warnings) if pair.ref and pair.cmp else []
     groups = [(ref_devices.get(a, []), cmp_devices.get(b, [])) for a, b in devices]

@@ -10,20 +10,30 @@ from benchjson.stats.evidence import Behaviour, Estimate
 from benchjson.stats.single_run import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
 
 # Each name lists its sources in order of preference.
+_TIMES = (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)
 SHORT_NAMES = {
-    "time": (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH),
+    "time": (*_TIMES, tags.MEMORY, tags.COUNT),  # pyperf may record those two in place of a time
     "gpu": (tags.COLD_GPU,),
     "batch": (tags.BATCH,),
-    "cpu": (tags.CPU_ONLY, tags.COLD_CPU),
-    "bandwidth": tags.BANDWIDTHS,
-    "items": tags.ITEM_RATES,
-    "flops": tags.FLOP_RATES,
-    "memory": (tags.PEAK_MEMORY,),
+    "cpu": (tags.PROCESS_CPU, tags.CPU_ONLY, tags.COLD_CPU),
+    # A counter may have one of these names itself.
+    "bandwidth": (*tags.BANDWIDTHS, "bandwidth"),
+    "items": (*tags.ITEM_RATES, "items"),
+    "flops": (*tags.FLOP_RATES, "flops"),
+    "memory": (tags.PEAK_MEMORY, tags.MEMORY, "memory"),
+}
+_GOOGLE_BENCHMARK_NAMES = {
+    "real_time": tags.CPU_ONLY,
+    "cpu_time": tags.PROCESS_CPU,
+    "bytes_per_second": tags.BANDWIDTHS[1],
+    "items_per_second": tags.ITEM_RATES[1],
 }
 
 _ORDER_STATISTICS = ("min", "q1", "median", "q3", "max")
 # Above this time one tick is smaller than the drift allowance, so ties cannot matter.
 _TICK_MATTERS_BELOW = LARGEST_TICK * TICK_MARGIN * (1 + 1 / GPU_DRIFT)
+_RELATIVE_IQRS = [f"{timing}/{name}/relative" for timing in _TIMES[:2] for name in ("iqr", "ir")]
+_CALLS_IN_AN_AVERAGE = 10
 _ALL_TIED_BELOW = 1e-6  # relative stdev; rounding keeps it from being zero
 
 
@@ -35,6 +45,7 @@ class Source(Struct, frozen=True):
     hint: str | None
     timings: tuple[str, ...]  # the first of these that a state has lends its noise
     time_power: int = 0  # 1 for a time, -1 for a rate, 0 if unrelated or unknown
+    exact_statistic: bool = False  # it was named, so no steadier one may take its place
 
     @property
     def tags(self) -> list[str]:
@@ -49,17 +60,22 @@ class Metric(Struct, frozen=True):
     @property
     def needs_hints(self) -> bool:
         """Only the file can tell a custom tag's unit."""
-        return any(source.hint is None for source in self.sources)
+        return self.name != "time" and any(source.hint is None for source in self.sources[:2])
 
 
 def parse_metric(name: str | None) -> Metric:
     name = name or "time"
-    own = (name,) if name.startswith(("nv/", "bj/")) else (name, tags.CUSTOM_PREFIX + name)
+    own: tuple[str, ...] = (
+        (name,) if name.startswith(("nv/", "bj/")) else (name, tags.CUSTOM_PREFIX + name)
+    )
+    if name in _GOOGLE_BENCHMARK_NAMES:
+        own = (*own, _GOOGLE_BENCHMARK_NAMES[name])
     return Metric(name, tuple(map(_source, SHORT_NAMES.get(name, own))))
 
 
 def is_better_when_higher(tag: str, hint: str | None) -> bool:
     is_rate = hint in ("item_rate", "byte_rate", "flop_rate", "frequency")
+    is_rate = is_rate or tag in ("bandwidth", "items", "flops")
     is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
     return is_rate or (is_efficiency and hint == "percentage")
 
@@ -84,6 +100,12 @@ def read_estimate(view: StateView, source: Source) -> Estimate | None:
     return Estimate(statistics, "cpu" if view.device_id is None else "gpu")
 
 
+def relative_iqr(view: StateView) -> float | None:
+    """Of the state's main time. Older nvbench files spell it `ir`."""
+    found = (view.number(tag) for tag in _RELATIVE_IQRS if tag in view.summaries)
+    return next((spread for spread in found if spread is not None and spread < math.inf), None)
+
+
 def hint_of(view: StateView, source: Source) -> str | None:
     summary = view.summaries.get(source.statistics[0][1])
     return source.hint or getattr(summary, "hint", None)
@@ -94,6 +116,8 @@ class _TimingTags:
 
     def __init__(self, timing: str) -> None:
         self.behaviour: Behaviour = "cpu" if timing.endswith("/cpu") else "gpu"
+        if timing not in tags.TIMINGS:
+            self.behaviour = "exact"
         self.size = tags.sample_size(timing)
         self.mean = f"{timing}/mean"
         self.minimum = f"{timing}/min"
@@ -104,20 +128,20 @@ class _TimingTags:
         self.first_replicate = tags.replicate(timing, 0)
 
 
-_TAGS = {timing: _TimingTags(timing) for timing in tags.TIMINGS}
+_TAGS = {timing: _TimingTags(timing) for timing in tags.SERIES}
 
 
 def _source(tag: str) -> Source:
-    if tag in tags.TIMINGS:
+    if tag in tags.SERIES:
         statistics = (("mean", f"{tag}/mean"), ("median", f"{tag}/median"))
-        return Source(tag, statistics, "duration", (tag,), 1)
+        return Source(tag, statistics, tags.known_hint(f"{tag}/mean"), (tag,), 1)
     timing, _, statistic = tag.rpartition("/")
     if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
-        return Source(timing, ((statistic, tag),), "duration", (timing,), 1)
+        return Source(timing, ((statistic, tag),), "duration", (timing,), 1, exact_statistic=True)
     if tag in (*tags.BANDWIDTHS, *tags.ITEM_RATES, *tags.FLOP_RATES, tags.UTILIZATION):
         timing = tags.COLD_GPU if "/cold/" in tag else tags.CPU_ONLY
         return Source(tag, (("mean", tag),), tags.known_hint(tag), (timing,), -1)
-    return Source(tag, (("value", tag),), tags.known_hint(tag), SHORT_NAMES["time"])
+    return Source(tag, (("value", tag),), tags.known_hint(tag), _TIMES)
 
 
 def _is_exact(view: StateView, source: Source) -> bool:
@@ -143,11 +167,17 @@ def _with_timing(
         stdev = view.number(known.stdev)
         noise = stdev / time if stdev is not None and time else math.nan
     estimate = Estimate(statistics, known.behaviour, noise, samples)
+    if samples == 1 and known.behaviour == "cpu":
+        estimate.averaged = (view.number(tags.CALLS) or 0) >= _CALLS_IN_AN_AVERAGE
     if not (power and time):
         return estimate
 
     if known.first_replicate in view.summaries and source.statistics[0][0] == "mean":
-        _add_replicates(estimate, view, timing, None if power == 1 else _positive(value * time))
+        estimate.replicates = view.replicates(timing)
+        estimate.work = None if power == 1 else _positive(value * time)
+        estimate.looks = int(_positive(view.number(tags.LOOKS)) or 1)
+        if known.behaviour == "cpu" and not source.exact_statistic:
+            _add_steadier_statistics(estimate, view, timing)
     if known.behaviour == "cpu":
         if minimum := _positive(view.number(known.minimum)):
             estimate.best = _positive(minimum if power == 1 else value * time / minimum)
@@ -163,16 +193,12 @@ def _with_timing(
     return estimate
 
 
-def _add_replicates(estimate: Estimate, view: StateView, timing: str, work: float | None) -> None:
-    estimate.replicates, estimate.work = view.replicates(timing), work
-    estimate.looks = int(_positive(view.number(tags.LOOKS)) or 1)
-    if estimate.behaviour == "gpu":
-        return
+def _add_steadier_statistics(estimate: Estimate, view: StateView, timing: str) -> None:
     # Contending threads reach a floor that says little about their usual time.
-    single_threaded = view.axes().get("threads", 1) == 1
+    single_threaded = timing == tags.CPU_ONLY and view.axes().get("threads", 1) == 1
     for statistic, tag in (("median", f"{timing}/median"), ("floor", tags.CPU_FLOOR)):
         if (time := _positive(view.number(tag))) and (statistic == "median" or single_threaded):
-            estimate.statistics[statistic] = work / time if work else time
+            estimate.statistics[statistic] = estimate.work / time if estimate.work else time
 
 
 def _positive(value: float | None) -> float | None:

@@ -2,21 +2,21 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate
+from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate, relative_iqr
 from benchjson.errors import UsageError
 from benchjson.results import tags
-from benchjson.results.model import Device, Result, RunInfo, Scalar
+from benchjson.results.model import CPU_NAME, Device, Result, RunInfo, Scalar
 from benchjson.results.selection import listing
 from benchjson.results.sidecars import Sidecar, find_sidecar
 from benchjson.results.view import Axes, benchmark_views, pow2_axes
 from benchjson.stats.evidence import Estimate
 from benchjson.stats.summary import median
 
-CPU_NAME = "CPU"
+Extra = Literal["samples", "spread"]  # what only plots, or only pivot tables, need
 
 
 class Observation(Struct, gc=False):
@@ -32,6 +32,7 @@ class Observation(Struct, gc=False):
     estimates: dict[str, Estimate]  # by source, most preferred first
     sidecar: Sidecar | None
     stamps: Sidecar | None
+    spread: float | None  # IQR / median
 
 
 class Observations(Struct):
@@ -51,7 +52,7 @@ class Observations(Struct):
 
 
 def observe(
-    metric: Metric, path: str, result: Result[Any], with_stamps: bool = False
+    metric: Metric, path: str, result: Result[Any], extra: Extra | None = None
 ) -> Observations:
     states = []
     hints: dict[str, str | None] = {}
@@ -77,7 +78,7 @@ def observe(
             sidecar = None
             for tag in tags.SAMPLE_TIMES.values():
                 if tag in summaries:
-                    sidecar = sidecar or find_sidecar(view, tag)
+                    sidecar = sidecar or find_sidecar(view, tag, extra == "samples")
             states.append(
                 Observation(
                     benchmark.name,
@@ -89,7 +90,8 @@ def observe(
                     timed,
                     estimates,
                     sidecar,
-                    find_sidecar(view, tags.SAMPLE_STAMPS) if with_stamps else None,
+                    find_sidecar(view, tags.SAMPLE_STAMPS) if extra == "samples" else None,
+                    relative_iqr(view) if extra == "spread" else None,
                 )
             )
     listed = {device.id: device for device in result.devices or ()}
@@ -104,7 +106,7 @@ def observe(
         noise,
         [] if hints else list(offered),
         result.unfinished,
-        result.meta.benchjson if result.meta else None,
+        result.info,
     )
 
 

@@ -1,9 +1,7 @@
 """What plots draw: one value per state and run."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -14,10 +12,10 @@ from benchjson.analysis.matching import keyed
 from benchjson.analysis.metrics import Metric, parse_metric
 from benchjson.analysis.observations import Observations
 from benchjson.results import tags
-from benchjson.results.discovery import printable_path
+from benchjson.results.discovery import short_names
 from benchjson.results.selection import Selection
 from benchjson.results.sidecars import Sidecar
-from benchjson.results.view import Axes
+from benchjson.results.view import Axes, without_axis
 
 SHARE_OF_PEAK = Metric(
     "bandwidth", parse_metric(tags.UTILIZATION).sources + parse_metric(tags.BANDWIDTHS[0]).sources
@@ -66,13 +64,13 @@ def points_of_files(files: list[Observations], selection: Selection) -> list[Poi
     selection.check_all_used(
         [(s.benchmark, s.benchmark_index, s.axes) for file in files for s in file.states]
     )
-    runs = _short_names([file.path for file in files])
+    runs = short_names([file.path for file in files])
     points = [p for run, f in zip(runs, files, strict=True) for p in _points(run, f, selection)]
     return [point for group in grouped(points, lambda p: p.benchmark) for point in group]
 
 
 def points_of_comparison(comparison: Comparison) -> list[Point]:
-    ref_run, cmp_run = _short_names([comparison.ref, comparison.cmp])
+    ref_run, cmp_run = short_names([comparison.ref, comparison.cmp])
     return [
         Point(
             run,
@@ -171,9 +169,7 @@ def sweep_axis(points: Sequence[Point]) -> str | None:
 def _varies_alone(points: Sequence[Point], axis: str) -> bool:
     """Zipped axes move together, and would give lines of one point each."""
     states = {frozenset(point.axes.items()) for point in points}
-    return len({frozenset(item for item in state if item[0] != axis) for state in states}) < len(
-        states
-    )
+    return len({without_axis(point.axes, axis) for point in points}) < len(states)
 
 
 def _points(run: str, file: Observations, selection: Selection) -> Iterator[Point]:
@@ -206,11 +202,3 @@ def _points(run: str, file: Observations, selection: Selection) -> Iterator[Poin
                     state.sidecar,
                     state.stamps,
                 )
-
-
-def _short_names(paths: list[str]) -> list[str]:
-    """`paths` without the directories that they all share."""
-    parts = [os.path.abspath(path).split(os.sep) for path in paths]
-    levels = zip(*(part[:-1] for part in parts), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [printable_path("/".join(part[shared:])) for part in parts]

@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from benchjson.analysis.observations import CPU_NAME
+from benchjson.analysis.metrics import relative_iqr
+from benchjson.analysis.observations import unfinished_warning
+from benchjson.report import Report
 from benchjson.results import tags
-from benchjson.results.model import Result, Scalar, Summary
+from benchjson.results.discovery import printable_path
+from benchjson.results.model import CPU_NAME, Result, Scalar, Summary
+from benchjson.results.selection import Selection
 from benchjson.results.view import Axes, StateView, benchmark_views, pow2_axes
-
-# IQR / median above which a state's samples deserve a warning, and a stronger one.
-NOISY_IQR = 0.10
-VERY_NOISY_IQR = 0.25
 
 
 class Figure(Struct, frozen=True):
@@ -35,9 +35,18 @@ class Table(Struct):
     pow2_axes: tuple[str, ...]
     figures: dict[str, Figure]  # by tag
     rows: list[TableRow]
+    file: str = ""
+    index: int = 0  # the benchmark's
 
 
-class Run(Struct):
+class Tables(Report):
+    """bench-table without a pivot. Its JSON form is schemas/table.schema.json."""
+
+    tables: list[Table]
+    warnings: list[str]
+
+
+class Run(Report):
     """A finished run."""
 
     path: str
@@ -55,41 +64,62 @@ class ListedState(Struct, gc=False):
     tags: list[str]
 
 
-class StateList(Struct):
+class StateList(Report):
     """What a run would measure. Its JSON form is schemas/list.schema.json."""
 
     states: list[ListedState]
 
 
-def result_tables(path: str, result: Result[Summary]) -> list[Table]:
+def file_tables(path: str, result: Result[Summary], with_hidden: bool = False) -> Tables:
+    warnings = [unfinished_warning(printable_path(path))] if result.unfinished else []
     names = {device.id: device.name for device in result.devices or ()}
     tables: list[Table] = []
-    for _, benchmark, views in benchmark_views(path, result):
+    for index, benchmark, views in benchmark_views(path, result):
         by_device: dict[int | None, Table] = {}
         for view in views:
             if (device := view.device_id) not in by_device:
                 name = CPU_NAME if device is None else names.get(device, f"Device {device}")
                 by_device[device] = Table(
-                    benchmark.name, name, device, pow2_axes(benchmark), {}, []
+                    benchmark.name,
+                    name,
+                    device,
+                    pow2_axes(benchmark),
+                    {},
+                    [],
+                    printable_path(path),
+                    index,
                 )
-            by_device[device].rows.append(_row(view, by_device[device].figures))
+            by_device[device].rows.append(_row(view, by_device[device].figures, with_hidden))
         tables += by_device.values()
-    return tables
+    return Tables(tables, warnings)
 
 
-def _row(view: StateView, figures: dict[str, Figure]) -> TableRow:
+def select_tables(files: list[Tables], selection: Selection, warnings: list[str]) -> Tables:
+    tables = [table for file in files for table in file.tables]
+    if selection.scopes:
+        selection.check_all_used(
+            [(t.benchmark, t.index, row.axes) for t in tables for row in t.rows]
+        )
+        for t in tables:
+            t.rows = [row for row in t.rows if selection.holds(t.benchmark, t.index, row.axes)]
+    warnings += [warning for file in files for warning in file.warnings]
+    return Tables([table for table in tables if table.rows], warnings)
+
+
+def _row(view: StateView, figures: dict[str, Figure], with_hidden: bool) -> TableRow:
     values: dict[str, Scalar] = {}
     for tag, summary in view.summaries.items():
-        if not summary.hide and (value := view.value(tag)) is not None:
+        if (with_hidden or not summary.hide) and (value := view.value(tag)) is not None:
             values[tag] = value
             if tag not in figures:
                 figures[tag] = Figure(
                     tag, summary.name or tag, tags.known_hint(tag) or summary.hint
                 )
-    iqr = view.number(f"{tags.COLD_GPU}/iqr/relative") or view.number(
-        f"{tags.CPU_ONLY}/iqr/relative"
-    )
     notes = view.value(tags.NOTES)
     return TableRow(
-        view.axes(), values, view.skip_reason, iqr, None if notes is None else str(notes)
+        view.axes(),
+        values,
+        view.skip_reason,
+        relative_iqr(view),
+        None if notes is None else str(notes),
     )

@@ -9,20 +9,23 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from benchjson.analysis.observations import unfinished_warning
+from benchjson.report import Report
 from benchjson.results import tags
 from benchjson.results.discovery import printable_path
 from benchjson.results.model import Benchmark, Result, Scalar
-from benchjson.results.selection import Selection
+from benchjson.results.selection import Selection, listing
 from benchjson.results.view import Axes, StateView, benchmark_views, declared_values, pow2_axes
 
 Level = Literal["file", "benchmark", "state", "axis"]
 
+ESTIMATED = "the walltime is an estimate from the timed calls, without set-up and warm-up"
+
 # Field of Times: the tag that it sums.
 PHASES = {
-    "isolated": "nv/cold/walltime",
-    "batch": "nv/batch/walltime",
-    "cupti": "nv/cupti/walltime",
-    "cpu_only": "nv/cpu_only/walltime",
+    "isolated": tags.COLD_WALLTIME,
+    "batch": tags.BATCH_WALLTIME,
+    "cupti": tags.CUPTI_WALLTIME,
+    "cpu_only": tags.CPU_WALLTIME,
     "setup": tags.SETUP_WALLTIME,
 }
 
@@ -81,9 +84,10 @@ class FileTime(Struct):
     times: Times
     benchmarks: list[BenchmarkTime]
     unfinished: bool = False
+    estimated: bool = False  # the file records no walltime, so these are the timed calls alone
 
 
-class Walltime(Struct):
+class Walltime(Report):
     """Every file, benchmark, state and axis value, nested."""
 
     total: Times
@@ -105,7 +109,7 @@ class WalltimeRow(Struct, gc=False):
     value: Scalar | None = None
 
 
-class WalltimeBy(Struct):
+class WalltimeBy(Report):
     """One level, across all files."""
 
     by: Level
@@ -123,7 +127,9 @@ def file_time(path: str, result: Result[Any]) -> FileTime:
         for index, benchmark, views in benchmark_views(path, result)
         for states in [[_state_time(view) for view in views]]
     ]
-    return FileTime(printable_path(path), add_up(benchmarks), benchmarks, result.unfinished)
+    estimated = bool(result.info and result.info.estimated_walltime)
+    total = add_up(benchmarks)
+    return FileTime(printable_path(path), total, benchmarks, result.unfinished, estimated)
 
 
 def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) -> Walltime:
@@ -135,6 +141,8 @@ def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) 
         files = [kept for file in files if (kept := _select(file, selection)).benchmarks]
     kept_paths = {file.path for file in files}
     warnings += [f"{path} records no walltime" for path in unrecorded if path in kept_paths]
+    if estimated := [file.path for file in files if file.estimated and file.times.walltime]:
+        warnings.append(f"{listing(estimated)}: {ESTIMATED}")
     warnings += [unfinished_warning(file.path) for file in files if file.unfinished]
     return Walltime(add_up(files), files, warnings)
 
@@ -228,7 +236,7 @@ def _select(file: FileTime, selection: Selection) -> FileTime:
         for b in file.benchmarks
         if (states := [s for s in b.states if selection.holds(b.name, b.index, s.axes)])
     ]
-    return FileTime(file.path, add_up(benchmarks), benchmarks, file.unfinished)
+    return FileTime(file.path, add_up(benchmarks), benchmarks, file.unfinished, file.estimated)
 
 
 def _tree_rows(report: Walltime, by: Level) -> Iterator[WalltimeRow]:

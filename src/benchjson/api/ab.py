@@ -11,8 +11,8 @@ from benchjson.analysis.comparison import Comparison
 from benchjson.api.ab_rounds import FILE_NAMES, AbRounds, BenchmarkRounds, ProgramRounds
 from benchjson.api.config import load_config, parse_fail_on
 from benchjson.api.inputs import PathLike, path_text
+from benchjson.api.outputs import check_writable
 from benchjson.api.progress import ab_progress
-from benchjson.api.run_output import check_writable
 from benchjson.errors import BenchjsonError, UsageError
 from benchjson.measure.ab import programs
 from benchjson.measure.ab.baseline import baseline_duels

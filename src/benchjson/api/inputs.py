@@ -14,6 +14,7 @@ from benchjson.results.discovery import (
     Candidate,
     find_candidates,
     runs_newest_first,
+    total_size,
 )
 from benchjson.results.model import LazySummary, Result, Summary
 from benchjson.results.reader import read_result
@@ -33,9 +34,8 @@ class Reader(Struct, Generic[Digest]):
 
     def read_each(self, candidates: Sequence[Candidate]) -> list[Digest | NotAResultError]:
         """A file found in a directory may give a NotAResultError; any other problem raises."""
-        size = sum(os.path.getsize(c.path) for c in candidates if os.path.isfile(c.path))
         read_one = partial(_read_one, self.digest, self.with_labels)
-        return map_in_order(read_one, candidates, size, self.jobs, self.progress)
+        return map_in_order(read_one, candidates, total_size(candidates), self.jobs, self.progress)
 
     def read_paths(self, paths: Iterable[PathLike], warnings: list[str]) -> list[Digest]:
         """Every result under `paths`, each once; without paths, the newest run."""
@@ -71,6 +71,12 @@ class Reader(Struct, Generic[Digest]):
 def load(path: PathLike) -> Result[Summary]:
     """Read one result file, in any supported format, into the typed model."""
     return read_result(os.fspath(path), Summary)
+
+
+def default_paths(paths: Iterable[PathLike], warnings: list[str]) -> list[str]:
+    """`paths`, or else the newest run."""
+    named = [os.fspath(path) for path in paths]
+    return named or Reader(lambda path, _: path).read_paths((), warnings)
 
 
 def path_text(path: PathLike | None) -> str | None:

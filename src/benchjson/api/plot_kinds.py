@@ -108,7 +108,7 @@ def sample_pages(request: Request) -> list[Page]:
 
 
 def stamped_pages(request: Request) -> list[Page]:
-    points = point_analysis.with_stamps(read_points(request, parse_metric(None), with_stamps=True))
+    points = point_analysis.with_stamps(read_points(request, parse_metric(None)))
     if not points:
         raise InputError(
             "no selected state has time stamps; bench-run writes them, in a .json-stamps-bin "
@@ -136,17 +136,13 @@ def walltime_pages(request: Request) -> list[Page]:
     return rows.walltime_pages(report)
 
 
-def read_points(
-    request: Request, metric: Metric | None = None, with_stamps: bool = False
-) -> list[Point]:
+def read_points(request: Request, metric: Metric | None = None) -> list[Point]:
     if request.comparison:
         points = point_analysis.points_of_comparison(request.comparison)
     else:
         metric = metric or parse_metric(request.metric)
         selection = parse_selection(request.benchmarks, request.axes)
-        reader = Reader(
-            partial(observe, metric, with_stamps=with_stamps), metric.needs_hints, request.jobs
-        )
+        reader = Reader(partial(observe, metric, extra="samples"), metric.needs_hints, request.jobs)
         files = reader.read_paths(request.paths, request.warnings)
         check_metric_is_recorded(metric, files)
         request.warnings += file_warnings(files)

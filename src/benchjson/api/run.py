@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from benchjson.analysis.tables import ListedState, Run, StateList, result_tables
+from benchjson.analysis.tables import ListedState, Run, StateList, file_tables
 from benchjson.api.inputs import PathLike, load, path_text
 from benchjson.api.progress import run_progress
 from benchjson.api.run_output import choose_output
@@ -157,7 +157,7 @@ def _check_resumable(path: str, earlier: Header, now: Header) -> None:
 
 def _report(path: str) -> Run:
     result = load(path)
-    tables = result_tables(path, result)
+    tables = file_tables(path, result).tables
     return Run(
         path, result, tables, sum(is_failure(row.skip_reason) for t in tables for row in t.rows)
     )

@@ -1,18 +1,18 @@
 """Where a run writes, decided before anything is measured."""
 
-import contextlib
 import glob
 import itertools
 import os
 import time
-from collections.abc import Iterator
 
 from benchjson.api.inputs import load
+from benchjson.api.outputs import check_writable, writing
 from benchjson.errors import UsageError
 from benchjson.measure import journal
 from benchjson.results.discovery import RESULTS_DIRECTORY, RUN_TIME_FORMAT
-from benchjson.results.export import copy_for
-from benchjson.results.writer import write_result, write_whole
+from benchjson.results.export import Export
+
+RESULT_IS_SAVED = "the result itself is saved"
 
 
 def choose_output(
@@ -55,36 +55,9 @@ def check_outputs(extras: list[str], result: str | None, force: bool) -> None:
         check_writable(path, force)
 
 
-def write_text(path: str, text: str) -> None:
-    with _writing(path):
-        write_whole(path, text.encode())
-
-
 def write_copy(source: str, target: str, cpu_as_gpu: bool = False) -> None:
-    with _writing(target):
-        write_result(target, copy_for(load(source), source, target, cpu_as_gpu))
-
-
-@contextlib.contextmanager
-def _writing(path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(
-            f"cannot write {path}: {error.strerror}; the result itself is saved"
-        ) from None
-
-
-def check_writable(path: str, force: bool) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"{path} is not a regular file; choose another path")
-    if os.path.lexists(path) and not force:
-        raise UsageError(f"{path} exists; --force replaces it")
-    existing = os.path.dirname(os.path.abspath(path))
-    while not os.path.lexists(existing):
-        existing = os.path.dirname(existing)
-    if not (os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)):
-        raise UsageError(f"cannot write {path}: {existing} is not a writable directory")
+    with writing(target, RESULT_IS_SAVED):
+        Export(source, target, cpu_as_gpu, copy_samples=False).write(load(source))
 
 
 def _new_name(directory: str, commit: str | None) -> str:

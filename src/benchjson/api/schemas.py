@@ -5,13 +5,18 @@ from typing import Any
 import msgspec
 
 from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.tables import StateList
+from benchjson.analysis.pivot import Pivot
+from benchjson.analysis.tables import StateList, Tables
+from benchjson.analysis.validation import Validation
 from benchjson.analysis.walltime import Walltime, WalltimeBy
 from benchjson.results.model import Result, Summary
 
 _TYPES = {
     "result": Result[Summary],
     "list": StateList,
+    "table": Tables,
+    "pivot": Pivot,
+    "validate": Validation,
     "compare": Comparison,
     "walltime": Walltime,
     "walltime-by": WalltimeBy,

@@ -34,6 +34,16 @@ class Console:
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe, also on Windows
                 raise BenchjsonError(f"cannot write the output: {error.strerror}") from None
 
+    def deliver(self, text: str, path: str | None, force: bool) -> None:
+        """To a new file, or without `path` to stdout."""
+        if path is None:
+            return self.write(text)
+        from benchjson.api.outputs import check_writable, write_text
+
+        check_writable(path, force)
+        write_text(path, text)
+        self.note([f"wrote {path}"])
+
     def note(self, messages: Iterable[str]) -> None:
         for message in messages:
             print(f"{self.program}: {visible(message)}", file=sys.stderr)
@@ -55,15 +65,18 @@ def run_command(
     parser: argparse.ArgumentParser,
     command: Callable[[argparse.Namespace, Console], int],
     argv: Sequence[str] | None,
+    skip: int = 0,
 ) -> int:
+    """`skip` counts the leading words that chose `parser`."""
     console = Console(parser.prog)
     if argv is None:  # a process of our own
         gc.set_threshold(100_000)  # reports are many objects and no cycles
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    words = sys.argv[1:] if argv is None else argv
     try:
-        return command(parser.parse_intermixed_args(argv), console)
+        return command(parser.parse_intermixed_args(words[skip:]), console)
     except BenchjsonError as error:
         console.note([f"error: {error}"])
     except MemoryError:

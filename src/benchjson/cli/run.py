@@ -77,7 +77,8 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         return DONE
 
     deps.require("msgspec")
-    from benchjson.api.run_output import check_outputs, write_copy, write_text
+    from benchjson.api.outputs import write_text
+    from benchjson.api.run_output import RESULT_IS_SAVED, check_outputs, write_copy
     from benchjson.render.result_text import table_warnings
 
     result, *copies = [path for path in args.output if path not in _STREAMS] or [None]
@@ -107,7 +108,7 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         elif place == "stderr":
             print(text, file=sys.stderr, end="")
         else:
-            write_text(place, text)
+            write_text(place, text, RESULT_IS_SAVED)
     for path in copies:
         write_copy(done.path, path)
     if args.export_nvbench:

@@ -1,13 +1,12 @@
 """A plan and its tallies in the shape of a result file."""
 
-from benchjson.measure.messages import Label
 from benchjson.measure.plan import PlannedBenchmark, PlannedState
 from benchjson.measure.provenance import without_private_paths
 from benchjson.measure.summaries import measured_summaries, walltime_summaries
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
-from benchjson.results.model import Axis, AxisValue, Benchmark, Device, RunInfo, State, Summary
-from benchjson.results.writer import make_datum
+from benchjson.results.model import Benchmark, Device, RunInfo, State, Summary
+from benchjson.results.writer import declare_axes, make_datum, state_name
 
 NOT_MEASURED = "Not measured: the run is unfinished"
 
@@ -30,11 +29,8 @@ def result_state(
     padded = reason is not None or on_gpu or any(end.target.device != "cpu" for end in ends)
     summaries += walltime_summaries(tally, on_gpu, padded)
 
-    words = [
-        f"{a}={_input_text(v, a in benchmark.pow2_axes, '2^')}" for a, v in planned.axes.items()
-    ]
     return State(
-        name=" ".join([f"Device={device.id}", *words]),
+        name=state_name(device.id, planned.axes, benchmark.pow2_axes),
         device=device.id,
         type_config_index=0,
         axis_values=[make_datum(axis, value) for axis, value in planned.axes.items()],
@@ -50,21 +46,6 @@ def result_state(
 
 
 def result_benchmark(benchmark: PlannedBenchmark) -> Benchmark[Summary]:
-    axes = []
-    for axis, kind in benchmark.axis_types.items():
-        pow2 = axis in benchmark.pow2_axes
-        values = [
-            AxisValue(
-                _input_text(v, pow2), f"{_input_text(v, pow2, '2^')} = {v}" if pow2 else "", v
-            )
-            for v in dict.fromkeys(s.axes[axis] for s in benchmark.states if axis in s.axes)
-        ]
-        axes += [Axis(axis, kind, "pow2" if pow2 else "", values)] if values else []
+    axes = declare_axes([state.axes for state in benchmark.states], benchmark.pow2_axes)
     devices = list(dict.fromkeys(state.device_id for state in benchmark.states))
     return Benchmark(benchmark.name, [], benchmark.index, devices, axes)
-
-
-def _input_text(value: Label, pow2: bool, prefix: str = "") -> str:
-    if pow2:
-        return f"{prefix}{int(value).bit_length() - 1}"
-    return f"{value:.5g}" if isinstance(value, float) else str(value)

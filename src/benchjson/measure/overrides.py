@@ -7,6 +7,7 @@ from benchjson.measure.describe.benchmark import MAX_STATES
 from benchjson.measure.messages import Label, ListedPoint
 from benchjson.results.axis_syntax import AxisSpec, parse_number
 from benchjson.results.selection import listing
+from benchjson.results.view import without_axis
 
 
 def override_axis(points: list[ListedPoint], spec: AxisSpec, closed: bool) -> list[ListedPoint]:
@@ -16,7 +17,7 @@ def override_axis(points: list[ListedPoint], spec: AxisSpec, closed: bool) -> li
     for point in points:
         if spec.name in point.labels:
             declared.setdefault(point.labels[spec.name], []).append(point)
-            others = frozenset(item for item in point.labels.items() if item[0] != spec.name)
+            others = without_axis(point.labels, spec.name)
             first = settings.get(others, point)
             settings[others] = ListedPoint(first.labels, sorted({*first.tags, *point.tags}))
     if not declared:

@@ -21,6 +21,7 @@ from benchjson.results.selection import (
     listing,
     names_benchmark,
 )
+from benchjson.results.writer import axis_type
 from benchjson.stats.stopping import Limits
 
 NO_GPU_NAME = "no GPU"
@@ -40,7 +41,6 @@ class PlannedBenchmark(Struct):
     name: str
     index: int
     pow2_axes: list[str]
-    axis_types: dict[str, str]
     states: list[PlannedState]
 
 
@@ -123,7 +123,7 @@ def _plan_benchmark(
     for point in (*declared, *points.values()):
         for axis, label in point.labels.items():
             values.setdefault(axis, set()).add(label)
-    types = {axis: _axis_type(labels) for axis, labels in values.items()}
+    types = {axis: axis_type(labels) for axis, labels in values.items()}
     convert = {"int64": int, "float64": float, "string": str}
     states = []
     for place in places:
@@ -144,7 +144,7 @@ def _plan_benchmark(
                 )
             )
     exact = [a for a in dict.fromkeys(pow2) if all(_is_power_of_two(v) for v in values[a])]
-    return PlannedBenchmark(name, index, exact, types, states)
+    return PlannedBenchmark(name, index, exact, states)
 
 
 def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
@@ -157,12 +157,6 @@ def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
         else ".".join([*os.path.relpath(b.file, root)[:-3].split(os.sep), b.name])
         for b in benchmarks
     ]
-
-
-def _axis_type(labels: set[Label]) -> str:
-    if any(isinstance(label, str) for label in labels):
-        return "string"
-    return "float64" if any(isinstance(label, float) for label in labels) else "int64"
 
 
 def _is_power_of_two(value: Label) -> bool:

@@ -67,6 +67,11 @@ def run_meta(
     )
 
 
+def repository_root(directory: str) -> str | None:
+    found = git(directory, "rev-parse", "--show-toplevel")
+    return os.path.realpath(os.fsdecode(found.rstrip(b"\n"))) if found else None
+
+
 def describe_commit(directory: str, commit: str) -> Checkout:
     found = git(directory, "log", "-1", "--no-show-signature", "--format=%H %cI", commit, "--")
     if not found:
@@ -77,10 +82,9 @@ def describe_commit(directory: str, commit: str) -> Checkout:
 
 def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
     head = describe_commit(directory, "HEAD")
-    root = git(directory, "rev-parse", "--show-toplevel")
-    if not (head.commit and root):
+    top = repository_root(directory)
+    if not (head.commit and top):
         return Checkout()
-    top = os.fsdecode(root.strip())
     ours = {os.path.realpath(path) for path in outputs}
     edited, untracked = [], []
     status = git(top, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")

@@ -3,8 +3,7 @@
 import contextlib
 import glob
 import os
-import sys
-from array import array
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -16,7 +15,7 @@ from benchjson.measure.tally import Tally
 from benchjson.results import tags
 from benchjson.results.model import LazySummary, Meta, Result, Summary
 from benchjson.results.reader import read_result
-from benchjson.results.sidecars import STAMPS_FOLDER, TIMES_FOLDER, folder_of
+from benchjson.results.sidecars import HINTS, STAMPS_FOLDER, TIMES_FOLDER, folder_of, little_endian
 from benchjson.results.writer import make_record, remove_if_present, write_result, write_whole
 
 
@@ -32,13 +31,16 @@ class ResultFile:
         self._benchmarks = [result_benchmark(benchmark) for benchmark in plan.benchmarks]
         self._encoded = [msgspec.Raw()] * len(tallies)
         self._visits_encoded = [-1] * len(tallies)
+        self._holds_output = False
 
     def write_unfinished(self, path: str) -> None:
         write_result(path, self._result(complete=False), durable=False)
+        self._holds_output = self._holds_output or path == self.output
 
     def write(self, complete: bool = True) -> None:
         """Replace the output, and then drop the samples of the run that was there."""
-        result, replaced = self._result(complete), _run_at(self.output)
+        result = self._result(complete)
+        replaced = None if self._holds_output else _run_at(self.output)
         write_result(self.output, result)
         if replaced and replaced != self._info.run:
             remove_samples(self.output, replaced)
@@ -59,21 +61,21 @@ class ResultFile:
         device = next(device for device in self._plan.devices if device.id == planned.device_id)
         state = result_state(benchmark, planned, device, tally, self._info)
         if self._with_samples and state.summaries and not state.is_skipped:
-            timing = tags.CPU_ONLY if planned.target.device == "cpu" else tags.COLD_GPU
-            times = self._sidecar(TIMES_FOLDER, number, array("f", tally.samples))
-            stamps = self._sidecar(STAMPS_FOLDER, number, array("q", tally.stamps))
-            state.summaries.append(
-                make_record(tags.SAMPLE_TIMES[timing], times, "file/sample_times")
-            )
+            tag = tags.SAMPLE_TIMES[
+                tags.CPU_ONLY if planned.target.device == "cpu" else tags.COLD_GPU
+            ]
+            times = self._sidecar(TIMES_FOLDER, number, "f", tally.samples)
+            stamps = self._sidecar(STAMPS_FOLDER, number, "q", tally.stamps)
+            state.summaries.append(make_record(tag, times, HINTS[tag]))
             state.summaries.append(make_record(tags.SAMPLE_STAMPS, stamps))
         return msgspec.json.encode(state)
 
-    def _sidecar(self, kind: str, number: int, values: "array[Any]") -> dict[str, str | int]:
-        if sys.byteorder == "big":
-            values.byteswap()
+    def _sidecar(
+        self, kind: str, number: int, typecode: str, values: Sequence[float]
+    ) -> dict[str, str | int]:
         # Named by run, so that no run overwrites the samples of a result that was renamed.
         folder, name = folder_of(self.output, kind), f"{self._info.run}-{number}.bin"
-        write_whole(os.path.join(folder, name), values.tobytes())
+        write_whole(os.path.join(folder, name), little_endian(typecode, values))
         return {"filename": f"{os.path.basename(folder)}/{name}", "size": len(values)}
 
 
@@ -85,6 +87,6 @@ def remove_samples(output: str, run: str) -> None:
 
 def _run_at(path: str) -> str | None:
     with contextlib.suppress(BenchjsonError):
-        meta = read_result(path, LazySummary).meta
-        return meta.benchjson.run if meta and meta.benchjson else None
+        info = read_result(path, LazySummary).info
+        return info.run if info else None
     return None

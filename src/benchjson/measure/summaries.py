@@ -6,7 +6,7 @@ from typing import Any
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
 from benchjson.results.model import Device, RunInfo, Summary
-from benchjson.results.writer import make_replicates, make_summary
+from benchjson.results.writer import as_written, make_replicates, make_statistics, make_summary
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import looks_taken
 from benchjson.stats.summary import LEAST_SAMPLES_FOR_NOISE, SampleSummary, summarize
@@ -69,10 +69,10 @@ def walltime_summaries(tally: Tally, on_gpu: bool, padded: bool) -> Iterator[Sum
     measuring = tally.total("walltime")
     times = {tags.SETUP_WALLTIME: tally.total("setup")}
     if padded:
-        times["nv/cold/walltime"] = measuring if on_gpu else 0.0
-        times["nv/batch/walltime"] = tally.total("batch_walltime")
+        times[tags.COLD_WALLTIME] = measuring if on_gpu else 0.0
+        times[tags.BATCH_WALLTIME] = tally.total("batch_walltime")
     if not on_gpu:
-        times["nv/cpu_only/walltime"] = measuring
+        times[tags.CPU_WALLTIME] = measuring
     for tag, seconds in times.items():
         yield make_summary(tag, seconds, "Walltime", "duration", hidden=True)
 
@@ -80,15 +80,8 @@ def walltime_summaries(tally: Tally, on_gpu: bool, padded: bool) -> Iterator[Sum
 def _timing(
     prefix: str, clock: str, found: SampleSummary, show_median: bool = False
 ) -> Iterator[Summary]:
-    yield make_summary(f"{prefix}/mean", found.mean, f"{clock} Time")
-    yield make_summary(f"{prefix}/stdev/relative", found.noise, "Noise")
-    yield make_summary(f"{prefix}/median", found.median, "Median", hidden=not show_median)
-    hidden = {"min": found.min, "q1": found.q1, "q3": found.q3, "max": found.max}
-    hidden |= {"stdev/absolute": found.stdev, "iqr/absolute": found.q3 - found.q1}
-    if found.size >= LEAST_SAMPLES_FOR_NOISE and found.median:
-        hidden["iqr/relative"] = (found.q3 - found.q1) / found.median
-    for statistic, value in hidden.items():
-        yield make_summary(f"{prefix}/{statistic}", value, f"{clock} {statistic}", hidden=True)
+    known = found._asdict()
+    return map(as_written, make_statistics(prefix, f"{clock} Time", True, show_median, **known))
 
 
 def _rates(

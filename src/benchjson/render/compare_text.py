@@ -15,7 +15,7 @@ from benchjson.render.labels import (
     metric_label,
     point_labels,
 )
-from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
+from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
 from benchjson.stats.doubts import REMEDIES
 
 _CSV_BEFORE_AXES = ("file", "benchmark", "device", "device_id")
@@ -28,9 +28,9 @@ _table_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
 Paint = Callable[[str], str] | None
 
 
-def comparison_markdown(comparison: Comparison, color: bool) -> Iterator[str]:
+def comparison_markdown(comparison: Comparison, style: Style) -> Iterator[str]:
     """Blocks of text, to be joined by blank lines."""
-    paint = paint_verdict if color else None
+    paint = paint_verdict if style.color else None
     several_files = comparison.files > 1
     yield f"# {escape.markdown(comparison.cmp)} against {escape.markdown(comparison.ref)}\n"
     for _, group in groupby(comparison.rows, _table_of):
@@ -42,11 +42,11 @@ def comparison_markdown(comparison: Comparison, color: bool) -> Iterator[str]:
     yield from _summary(comparison, several_files, paint)
 
 
-def comparison_csv(comparison: Comparison) -> str:
+def comparison_sheet(comparison: Comparison) -> Sheet:
     axes = axis_names(row.axes for row in comparison.rows)
     headers = axis_headers(axes, _CSV_BEFORE_AXES + _CSV_AFTER_AXES)
     before, after = attrgetter(*_CSV_BEFORE_AXES), attrgetter(*_CSV_AFTER_AXES)
-    return csv_table(
+    return Sheet(
         [*_CSV_BEFORE_AXES, *headers, *_CSV_AFTER_AXES],
         ([*before(row), *map(row.axes.get, axes), *after(row)] for row in comparison.rows),
     )
@@ -67,12 +67,12 @@ def _unsure_line(comparison: Comparison) -> str | None:
         return None
     state = _state_name(worst, comparison.files > 1)
     figures = f"{units.format_change(worst.change)} {units.format_interval(worst.low, worst.high)}"
-    count = _count(comparison.counts["UNSURE"], "UNSURE row")
+    count = units.counted(comparison.counts["UNSURE"], "UNSURE row")
     return f"{count}; the worst is {state}: {figures.strip() or worst.reason}"
 
 
 def _hidden_line(comparison: Comparison) -> str:
-    return f"{_count(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
+    return f"{units.counted(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
 
 
 def _section(rows: list[Row], several_files: bool, paint: Paint) -> Iterator[str]:
@@ -113,7 +113,8 @@ def _figure_columns(rows: list[Row], paint: Paint, noise: bool) -> Iterator[Colu
         yield Column("Pairs", [str(row.pairs or "") for row in rows])
     yield Column("Change", [units.format_change(row.change) for row in rows])
     yield Column("Interval", [units.format_interval(row.low, row.high) for row in rows])
-    yield Column("Verdict", [row.verdict for row in rows], left=True, paint=paint)
+    paints = [paint] * len(rows) if paint else None
+    yield Column("Verdict", [row.verdict for row in rows], left=True, paints=paints)
     if any(row.reason for row in rows):
         yield Column("Reason", [escape.markdown(row.reason or "") for row in rows], left=True)
 
@@ -149,7 +150,8 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
         lines.append(f"Geomean change: {change} ({direction} is better)")
     if (test := comparison.self_test) and test.rows:
         lines.append(
-            f"Self-test: {_count(test.false_alarms, 'false alarm')} in {_count(test.rows, 'row')}; "
+            f"Self-test: {units.counted(test.false_alarms, 'false alarm')} "
+            f"in {units.counted(test.rows, 'row')}; "
             f"in this time the machine resolves a change of {units.format_percent(test.resolves)} "
             f"in the typical row, and {units.format_percent(test.resolves_worst)} in the worst"
         )
@@ -177,7 +179,7 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
     if comparison.unsure_reasons:
         yield "To settle the UNSURE rows:\n"
         yield "".join(
-            f"- {reason} ({_count(count, 'row')}): {REMEDIES[reason]}\n"
+            f"- {reason} ({units.counted(count, 'row')}): {REMEDIES[reason]}\n"
             for reason, count in Counter(comparison.unsure_reasons).most_common()
         )
 
@@ -187,7 +189,3 @@ def _state_name(row: Row, with_file: bool) -> str:
     parts += [f"[{row.device_id}]" if row.device_id else ""]
     parts += [*point_labels([row.axes], row.pow2_axes), f"#{row.repeat}" if row.repeat > 1 else ""]
     return " ".join(filter(None, parts))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -21,6 +21,7 @@ def markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", visible(text))
 
 
+@lru_cache(maxsize=4096)
 def spreadsheet(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     text = visible(text)

@@ -9,7 +9,10 @@ from benchjson.results.view import Axes
 _METRICS = {
     tags.COLD_GPU: "GPU time",
     tags.COLD_CPU: "CPU time",
-    tags.CPU_ONLY: "CPU time",
+    tags.CPU_ONLY: "time",
+    tags.PROCESS_CPU: "CPU time",
+    tags.MEMORY: "memory",
+    tags.COUNT: "count",
     tags.BATCH: "batch GPU time",
     tags.UTILIZATION: "share of peak bandwidth",
     **dict.fromkeys(tags.BANDWIDTHS, "bandwidth"),
@@ -23,7 +26,7 @@ def metric_label(metric: str, statistic: str | None = None) -> str:
     label = _METRICS.get(metric, metric)
     if statistic == "floor":
         return f"{label} at the floor"
-    return f"{statistic} {label}" if statistic and metric in tags.TIMINGS else label
+    return f"{statistic} {label}" if statistic and metric in tags.SERIES else label
 
 
 def device_label(name: str, device_id: int | None) -> str:
@@ -35,12 +38,16 @@ def axis_names(points: Iterable[Axes]) -> list[str]:
     return list({name: None for point in points for name in point})
 
 
-def axis_columns(points: Sequence[Axes], pow2_axes: Iterable[str] = ()) -> dict[str, list[str]]:
+def axis_columns(
+    points: Sequence[Axes], pow2_axes: Iterable[str] = (), in_full: bool = False
+) -> dict[str, list[str]]:
     """For each axis, every point's label; blank where a point lacks the axis."""
     columns = {}
     for name in axis_names(points):
         values = [point.get(name, "") for point in points]
         labels = axis_labels(values, name in pow2_axes)
+        if in_full and name in pow2_axes:  # as nvbench has it: 2^6 = 64
+            labels = {v: text if text == str(v) else f"{text} = {v}" for v, text in labels.items()}
         columns[name] = [labels[value] for value in values]
     return columns
 

@@ -1,16 +1,18 @@
 """What `bench-run --list` prints."""
 
+from collections.abc import Iterator
+
 from benchjson.analysis.tables import ListedState, StateList
 from benchjson.render import escape
 from benchjson.render.labels import axis_columns, axis_names
-from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
+from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
 from benchjson.results.selection import listing
 
 
-def list_csv(report: StateList) -> str:
+def list_sheet(report: StateList) -> Sheet:
     fixed = ("index", "benchmark", "device", "tags")
     axes = axis_names(state.axes for state in report.states)
-    return csv_table(
+    return Sheet(
         [*fixed, *axis_headers(axes, fixed)],
         (
             [s.index, s.benchmark, s.device, " ".join(s.tags), *map(s.axes.get, axes)]
@@ -19,7 +21,7 @@ def list_csv(report: StateList) -> str:
     )
 
 
-def list_markdown(report: StateList) -> str:
+def list_markdown(report: StateList, style: Style) -> Iterator[str]:
     benchmarks: dict[int, list[ListedState]] = {}
     for state in report.states:
         benchmarks.setdefault(state.index, []).append(state)
@@ -36,6 +38,6 @@ def list_markdown(report: StateList) -> str:
         }
         for header, text in row.items():
             cells.setdefault(header, []).append(escape.markdown(text))
-    return markdown_table(
+    yield markdown_table(
         [Column(h, texts, left=h not in ("Index", "States")) for h, texts in cells.items()]
     )

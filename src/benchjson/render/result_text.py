@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from benchjson.analysis.tables import NOISY_IQR, VERY_NOISY_IQR, Figure, Table, TableRow
+from benchjson.analysis.tables import Figure, Run, Table, TableRow, Tables
 from benchjson.render import escape, units
 from benchjson.render.labels import axis_columns, axis_names, device_label, point_labels
-from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
+from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
 from benchjson.results import tags
 from benchjson.results.model import Scalar
+from benchjson.stats.precision import NOISY_IQR, VERY_NOISY_IQR
 
-_CSV_FIXED = ("Benchmark", "Device", "Device Name", "Skipped", "Skip Reason")
+_TIDY_FIXED = ("file", "benchmark", "device_id", "device", "skipped", "skip_reason")
+_CSV_FIXED = ("File", "Benchmark", "Device", "Device Name", "Skipped", "Skip Reason")
 _CSV_SUFFIXES = {
     "duration": " (sec)",
     "item_rate": " (elem/sec)",
@@ -20,15 +22,20 @@ _CSV_SUFFIXES = {
 }
 
 
-def tables_markdown(tables: list[Table]) -> Iterator[str]:
+def tables_markdown(report: Run | Tables, style: Style) -> Iterator[str]:
     """Blocks of text, to be joined by blank lines."""
-    for table in tables:
+    several_files, file = _has_several_files(report), None
+    for table in report.tables:
+        if several_files and file != (file := table.file):
+            yield f"# {escape.markdown(file)}\n"
         title = f"{table.benchmark} on {device_label(table.device, table.device_id)}"
         yield f"## {escape.markdown(title)}\n"
         rows = table.rows
         columns = [
             Column(escape.markdown(name), list(map(escape.markdown, labels)))
-            for name, labels in axis_columns([row.axes for row in rows], table.pow2_axes).items()
+            for name, labels in axis_columns(
+                [row.axes for row in rows], table.pow2_axes, True
+            ).items()
         ]
         columns += [
             Column(
@@ -38,31 +45,55 @@ def tables_markdown(tables: list[Table]) -> Iterator[str]:
         ]
         if any(remarks := [escape.markdown(_remark(row)) for row in rows]):
             columns.append(Column("Remark", remarks, left=True))
-        yield markdown_table(columns)
+        yield markdown_table(columns or [Column("Remark", ["no figures"] * len(rows))])
 
 
-def tables_csv(tables: list[Table]) -> str:
-    """One table of raw values. Columns that share a name are told apart by their tags."""
-    figures = {tag: figure for table in tables for tag, figure in table.figures.items()}
+def tables_sheet(report: Run | Tables) -> Sheet:
+    """In nvbench's columns. Those that share a name are told apart by their tags."""
+    figures = _all_figures(report)
     names = {tag: f.name + _CSV_SUFFIXES.get(f.hint or "", "") for tag, f in figures.items()}
     uses = Counter([*names.values(), *_CSV_FIXED])
     headers = [name if uses[name] == 1 else f"{name} [{tag}]" for tag, name in names.items()]
-    axes = axis_names(row.axes for table in tables for row in table.rows)
-    return csv_table(
-        [*_CSV_FIXED[:3], *axis_headers(axes, [*_CSV_FIXED, *headers]), *_CSV_FIXED[3:], *headers],
+    header, rows = _sheet(report, _CSV_FIXED, headers, ("No", "Yes"))
+    return (
+        Sheet(header, rows)
+        if _has_several_files(report)
+        else Sheet(header[1:], (r[1:] for r in rows))
+    )
+
+
+def tidy_sheet(report: Tables) -> Sheet:
+    """A row per state and a column per tag, which is the same in every file."""
+    headers = [f"tag:{tag}" if tag in _TIDY_FIXED else tag for tag in _all_figures(report)]
+    return _sheet(report, _TIDY_FIXED, headers, (False, True))
+
+
+def _sheet(
+    report: Run | Tables, fixed: Sequence[str], headers: list[str], truth: Sequence[object]
+) -> Sheet:
+    figures = _all_figures(report)
+    axes = axis_names(row.axes for table in report.tables for row in table.rows)
+    return Sheet(
+        [*fixed[:4], *axis_headers(axes, [*fixed, *headers]), *fixed[4:], *headers],
         (
             [
-                *(table.benchmark, table.device_id, table.device, *map(row.axes.get, axes)),
-                *(
-                    "Yes" if row.skip_reason else "No",
-                    row.skip_reason,
-                    *map(row.values.get, figures),
-                ),
+                *(table.file, table.benchmark, table.device_id, table.device),
+                *map(row.axes.get, axes),
+                *(truth[row.skip_reason is not None], row.skip_reason),
+                *map(row.values.get, figures),
             ]
-            for table in tables
+            for table in report.tables
             for row in table.rows
         ),
     )
+
+
+def _all_figures(report: Run | Tables) -> dict[str, Figure]:
+    return {tag: figure for table in report.tables for tag, figure in table.figures.items()}
+
+
+def _has_several_files(report: Run | Tables) -> bool:
+    return len({table.file for table in report.tables}) > 1
 
 
 def table_warnings(tables: list[Table]) -> list[str]:
@@ -99,7 +130,8 @@ def _cell(value: Scalar | None, figure: Figure) -> str:
     unit = tags.UNIT_OF_HINT.get(figure.hint or "")
     if not math.isfinite(value) or (unit is None and isinstance(value, int)):
         return str(value)
-    return units.format_quantity(value, unit)
+    text = units.format_quantity(value, unit)
+    return text.replace(" ", "").removesuffix("elem/s") if unit == "items/s" else text
 
 
 def _remark(row: TableRow) -> str:

@@ -4,10 +4,17 @@ The Markdown is padded here and not by tabulate, which would double the time of 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchjson import deps
 from benchjson.render import escape
+
+Paint = Callable[[str], str]
+
+
+class Style(NamedTuple):
+    color: bool = False
+    split_axes: bool = False  # walltime: a column per axis in place of the state's name
 
 
 class Column(NamedTuple):
@@ -16,32 +23,51 @@ class Column(NamedTuple):
     header: str
     cells: Sequence[str]
     left: bool = False
-    paint: Callable[[str], str] | None = None  # applied after padding
+    paints: Sequence[Paint | None] | None = None  # for each cell, applied after padding
+
+
+class Sheet(NamedTuple):
+    """Raw values, for CSV and for data frames."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[object]]
 
 
 def markdown_table(columns: Sequence[Column]) -> str:
     padded = []
     rules = []
-    for header, cells, left, paint in columns:
+    for header, cells, left, paints in columns:
         texts, width = _pad([header, *cells], left)
-        padded.append([texts[0], *map(paint, texts[1:])] if paint else texts)
+        if paints:
+            texts = [(p or str)(text) for p, text in zip([None, *paints], texts, strict=True)]
+        padded.append(texts)
         rules.append("-" * (width + 2) if left else "-" * (width + 1) + ":")
     head, *lines = map(" | ".join, zip(*padded, strict=True))
     body = "| " + " |\n| ".join(lines) + " |\n" if lines else ""
     return f"| {head} |\n|{'|'.join(rules)}|\n{body}"
 
 
-def csv_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def csv_table(sheet: Sheet) -> str:
     import csv
     import io
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [escape.spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
-        for part in ([header], rows)
+        for part in ([sheet.header], sheet.rows)
         for row in part
     )
     return text.getvalue()
+
+
+def records(sheet: Sheet) -> list[dict[str, Any]]:
+    """Each column gets one type, which polars insists on."""
+    columns: list[Sequence[Any]] = list(zip(*sheet.rows, strict=True))
+    for number, values in enumerate(columns):
+        if len(kinds := set(map(type, values)) - {type(None)}) > 1:
+            kind = str if str in kinds else float
+            columns[number] = [None if value is None else kind(value) for value in values]
+    return [dict(zip(sheet.header, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def axis_headers(axes: Iterable[str], taken: Sequence[str]) -> list[str]:

@@ -21,6 +21,7 @@ _SCALES: dict[str | None, tuple[tuple[float, str], ...]] = {
         )
     },
 }
+TIME_UNIT_NAMES = {"ns": "nanosecond", "us": "microsecond", "ms": "millisecond", "s": "second"}
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us
 
 
@@ -58,6 +59,16 @@ def format_change(fraction: float | None, decimals: int = 2) -> str:
     if fraction is None:
         return ""
     return f"{fraction * 100:+.{decimals}f}%" if fraction < 1e4 else f"{fraction * 100:+.1e}%"
+
+
+def format_ratio(ratio: float, figures: int) -> str:
+    magnitude = math.floor(math.log10(ratio)) + 1
+    whole_digits = magnitude if magnitude else 1  # 0.50x, to go with 1.00x
+    return f"{ratio:.{max(figures - whole_digits, 0)}f}x"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def format_interval(low: float | None, high: float | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchjson.analysis.walltime import (
+    ESTIMATED,
     PHASES,
     BenchmarkTime,
     FileTime,
@@ -10,11 +11,12 @@ from benchjson.analysis.walltime import (
     Walltime,
     WalltimeBy,
     WalltimeRow,
+    flatten,
     numbered,
 )
 from benchjson.render import escape, units
 from benchjson.render.labels import axis_columns, axis_names
-from benchjson.render.table import Column, axis_headers, csv_table, markdown_table
+from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 
@@ -37,7 +39,7 @@ _CSV_FIGURES = ("share", "walltime", *PHASES, "states", "skipped")
 Labels = list[tuple[str, Sequence[str]]]  # (header, a label for each row)
 
 
-def walltime_markdown(report: Walltime, split_axes: bool) -> Iterator[str]:
+def walltime_markdown(report: Walltime, style: Style) -> Iterator[str]:
     """Blocks of text, to be joined by blank lines."""
     yield "# Walltime Overview\n"
     yield markdown_table(_time_columns([report.total], report.total))
@@ -45,10 +47,10 @@ def walltime_markdown(report: Walltime, split_axes: bool) -> Iterator[str]:
     paths = [file.path for file in report.files]
     yield _table([("Filename", paths)], [file.times for file in report.files], report.total)
     for file in report.files:
-        yield from _file_section(file, split_axes)
+        yield from _file_section(file, style.split_axes)
 
 
-def walltime_by_markdown(report: WalltimeBy, split_axes: bool) -> Iterator[str]:
+def walltime_by_markdown(report: WalltimeBy, style: Style) -> Iterator[str]:
     rows = report.rows
     yield f"# Walltime by {report.by}\n"
     labels: Labels = []
@@ -58,7 +60,7 @@ def walltime_by_markdown(report: WalltimeBy, split_axes: bool) -> Iterator[str]:
         labels.append(("Filename", [str(row.file) for row in rows]))
     if report.by in ("benchmark", "state"):
         labels.append(("Benchmark", [str(row.benchmark) for row in rows]))
-    if report.by == "state" and split_axes:
+    if report.by == "state" and style.split_axes:
         labels += _split([row.device_id for row in rows], [row.axes or {} for row in rows], ())
     elif report.by == "state":
         labels.append(("Configuration", [str(row.state) for row in rows]))
@@ -66,10 +68,14 @@ def walltime_by_markdown(report: WalltimeBy, split_axes: bool) -> Iterator[str]:
     yield _table(labels, [row.times for row in rows], report.total, report.by != "axis")
 
 
-def walltime_csv(report: WalltimeBy) -> str:
+def walltime_sheet(report: Walltime) -> Sheet:
+    return walltime_by_sheet(flatten(report, "state"))
+
+
+def walltime_by_sheet(report: WalltimeBy) -> Sheet:
     keys = _CSV_KEYS[report.by]
     axes = axis_names(row.axes or {} for row in report.rows)
-    return csv_table(
+    return Sheet(
         [*keys, *axis_headers(axes, keys + _CSV_FIGURES), *_CSV_FIGURES],
         (
             [
@@ -88,6 +94,8 @@ def _file_section(file: FileTime, split_axes: bool) -> Iterator[str]:
     if not file.times.walltime:
         yield "No walltime is recorded here.\n"
         return
+    if file.estimated:
+        yield f"{ESTIMATED.capitalize()}.\n"
     names = numbered([benchmark.name for benchmark in file.benchmarks])
     yield _table([("Benchmark", names)], [b.times for b in file.benchmarks], file.times)
     for name, benchmark in zip(names, file.benchmarks, strict=True):

@@ -48,6 +48,17 @@ def parse_axis_spec(source: str) -> AxisSpec:
     return AxisSpec(source, name, tuple(texts), numbers, pow2)
 
 
+def exact_spec(name: str, text: str) -> AxisSpec:
+    """One value, whatever brackets and commas it holds."""
+    try:
+        number = parse_number(text)
+    except ValueError:
+        number = None
+    return AxisSpec(
+        f"{name}={text}", name, (text,), frozenset({number} if number is not None else ()), False
+    )
+
+
 def parse_number(text: str) -> int | float | None:
     if re.fullmatch(r"2\^\d+", text):
         return _power_of_two(text[2:])

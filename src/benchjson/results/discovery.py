@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -37,9 +38,21 @@ def runs_newest_first() -> list[Candidate]:
     return sorted(candidates, key=_age, reverse=True)
 
 
+def total_size(candidates: Iterable[Candidate]) -> int:
+    return sum(os.path.getsize(c.path) for c in candidates if os.path.isfile(c.path))
+
+
 def printable_path(path: str) -> str:
     """File names may hold bytes that are not text, which JSON cannot carry."""
     return path.encode(errors="backslashreplace").decode()
+
+
+def short_names(paths: list[str]) -> list[str]:
+    """`paths` without the directories that they all share."""
+    parts = [os.path.abspath(path).split(os.sep) for path in paths]
+    levels = zip(*(part[:-1] for part in parts), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return [printable_path("/".join(part[shared:])) for part in parts]
 
 
 def _walk(directory: str, prefix: str, visited: set[str]) -> Iterator[Candidate]:

@@ -11,6 +11,8 @@ from msgspec import Raw, Struct
 FORMAT_MAJOR = 1
 BENCHJSON_FORMAT = 1  # of our additions: `meta.benchjson` and the `bj/` tags
 
+CPU_NAME = "CPU"  # where a file names no model
+
 Scalar = str | int | float
 
 
@@ -143,7 +145,7 @@ class Versions(_Record):
 
 
 class RunInfo(_Record):
-    """What bench-run and bench-ab record about a run. Times are ISO 8601."""
+    """What is known about a run. Times are ISO 8601."""
 
     format: int
     version: str
@@ -161,6 +163,8 @@ class RunInfo(_Record):
     thread_variables: list[str] | None = None  # each is set to the state's `threads`
     processes: int | None = None
     side: str | None = None  # ref or cmp, if bench-ab wrote the file
+    source: str | None = None  # the tool that measured, if it was not bench-run or bench-ab
+    estimated_walltime: bool | None = None  # the source records none, so it is the timed calls'
 
     @property
     def python(self) -> str | None:
@@ -183,5 +187,9 @@ class Result(_Record, Generic[SummaryT], kw_only=True):
     benchmarks: list[Benchmark[SummaryT]] | None
 
     @property
+    def info(self) -> RunInfo | None:
+        return self.meta.benchjson if self.meta else None
+
+    @property
     def unfinished(self) -> bool:
-        return bool(self.meta and self.meta.benchjson and not self.meta.benchjson.complete)
+        return bool(self.info and not self.info.complete)

@@ -62,6 +62,7 @@ def names_benchmark(pattern: str, name: str, index: int | None = None) -> bool:
     return (
         pattern == name
         or (index is not None and pattern == str(index))
+        or name.endswith(f"::{pattern}")  # a test, without its file
         or fnmatchcase(name, pattern)
     )
 

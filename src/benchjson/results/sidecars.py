@@ -2,47 +2,106 @@
 
 import os
 import stat
+import sys
+from array import array
+from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from benchjson import deps
 from benchjson.errors import InputError
 from benchjson.results import tags
+from benchjson.results.model import Summary
 from benchjson.results.view import StateView
 
-TIMES_FOLDER, STAMPS_FOLDER = "-bin", "-stamps-bin"
+TIMES_FOLDER, FREQS_FOLDER, STAMPS_FOLDER = "-bin", "-freqs-bin", "-stamps-bin"
+# Tag: the folder's suffix, and the type of an entry.
+KINDS = {
+    **dict.fromkeys(tags.SAMPLE_TIMES.values(), (TIMES_FOLDER, "<f4")),
+    tags.SAMPLE_FREQS: (FREQS_FOLDER, "<f4"),
+    tags.SAMPLE_STAMPS: (STAMPS_FOLDER, "<i8"),
+}
+HINTS = dict.fromkeys(tags.SAMPLE_TIMES.values(), "file/sample_times")
+HINTS[tags.SAMPLE_FREQS] = "file/sample_freqs"
+
+
+class InlineSamples(Summary):
+    """Sample times that another tool's file holds itself. Writing a result makes them a sidecar."""
+
+    samples: Any = ()  # floats, or their JSON
 
 
 class Sidecar(Struct, gc=False):
     path: str | None  # None if the result names a sidecar that is absent or of the wrong size
     size: int = 0
     dtype: str = "<f4"
+    content: bytes | None = None  # of inline samples, whose path is the result's own
+
+    def read_bytes(self) -> bytes:
+        if self.content is not None:
+            return self.content
+        try:
+            with open(self.path or "", "rb") as file:
+                return file.read(self.size * int(self.dtype[-1]))
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}; check the sample file") from None
 
     def read(self) -> Any:
         """The samples in collection order, as a NumPy array."""
-        try:
-            return deps.require("numpy").fromfile(self.path, dtype=self.dtype, count=self.size)
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}; check the sample file") from None
+        return deps.require("numpy").frombuffer(self.read_bytes(), dtype=self.dtype)
+
+
+def little_endian(typecode: str, values: Iterable[float]) -> bytes:
+    packed = array(typecode, values)
+    if sys.byteorder == "big":
+        packed.byteswap()
+    return packed.tobytes()
 
 
 def folder_of(result_path: str, kind: str) -> str:
     return result_path.removesuffix(".gz") + kind
 
 
-def find_sidecar(view: StateView, tag: str) -> Sidecar | None:
+def find_sidecar(view: StateView, tag: str, with_inline: bool = True) -> Sidecar | None:
     """None if the state names no such sidecar."""
-    if tag not in view.summaries:
+    summary = view.summaries.get(tag)
+    if isinstance(summary, InlineSamples):
+        return _from_inline(view, summary.samples) if with_inline else None
+    if summary is None:
         return None
     fields = view.fields(tag)
     size = str(fields.get("size"))
-    kind, dtype = (STAMPS_FOLDER, "<i8") if tag == tags.SAMPLE_STAMPS else (TIMES_FOLDER, "<f4")
+    kind, dtype = KINDS[tag]
     if "filename" in fields and size.isdecimal() and len(size) < 20:
         for path in _places(view.path, kind, str(fields["filename"])):
-            if _has_size(path, int(size) * int(dtype[-1])):
+            if _regular_size(path) == int(size) * int(dtype[-1]):
                 return Sidecar(path, int(size), dtype)
     return Sidecar(None)
+
+
+def describe_problem(view: StateView, tag: str) -> str | None:
+    """Why a sidecar that the state names cannot be used."""
+    if (found := find_sidecar(view, tag)) is None or found.path:
+        return None
+    fields, (kind, dtype) = view.fields(tag), KINDS[tag]
+    if "filename" not in fields or not str(fields.get("size")).isdecimal():
+        return "a sidecar's summary needs a filename and a size"
+    sizes = map(_regular_size, _places(view.path, kind, str(fields["filename"])))
+    if (actual := next((size for size in sizes if size is not None), None)) is None:
+        return f"the sidecar {fields['filename']} is missing"
+    wanted = f"{fields['size']} samples of {dtype[-1]} bytes"
+    return f"the sidecar {fields['filename']} has {actual} bytes, but its size says {wanted}"
+
+
+def _from_inline(view: StateView, samples: Any) -> Sidecar:
+    if isinstance(samples, msgspec.Raw):
+        try:
+            samples = msgspec.json.decode(samples, type=list[float], strict=False)
+        except msgspec.DecodeError as error:
+            raise view.damaged("its samples", str(error)) from None
+    return Sidecar(view.path, len(samples), content=little_endian("f", samples))
 
 
 def _places(result_path: str, kind: str, filename: str) -> list[str]:
@@ -58,9 +117,9 @@ def _places(result_path: str, kind: str, filename: str) -> list[str]:
     ]
 
 
-def _has_size(path: str, size: int) -> bool:
+def _regular_size(path: str) -> int | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return False
-    return stat.S_ISREG(status.st_mode) and status.st_size == size
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None

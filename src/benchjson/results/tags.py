@@ -1,10 +1,22 @@
 """The summary tags that benchjson understands, and their units."""
 
+from functools import lru_cache
+
 COLD_GPU = "nv/cold/time/gpu"
 COLD_CPU = "nv/cold/time/cpu"
 CPU_ONLY = "nv/cpu_only/time/cpu"
 BATCH = "nv/batch/time/gpu"
-TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU)
+PROCESS_CPU = "bj/process/time/cpu"  # time on a core, where another tool records it
+TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU, PROCESS_CPU)
+# Sampled like a timing, by other tools.
+MEMORY = "bj/memory"
+COUNT = "bj/count"
+SERIES = (*TIMINGS, MEMORY, COUNT)
+
+CPU_WALLTIME = "nv/cpu_only/walltime"
+COLD_WALLTIME = "nv/cold/walltime"
+BATCH_WALLTIME = "nv/batch/walltime"
+CUPTI_WALLTIME = "nv/cupti/walltime"
 
 CLOCK_RATE = "nv/cold/sm_clock_rate/mean"
 CLOCK_SCALING = "nv/cold/sm_clock_rate/scaling/percent"
@@ -28,6 +40,7 @@ NOTES = "bj/notes"
 CPU_AS_GPU = "bj/cpu_as_gpu"
 SAMPLE_STAMPS = "bj/json/stamps-bin:sample_stamps"
 
+SAMPLE_FREQS = "nv/json/freqs-bin:nv/cold/sample_freqs"
 SAMPLE_TIMES = {
     COLD_GPU: "nv/json/bin:nv/cold/sample_times",
     CPU_ONLY: "nv/json/bin:nv/cpu_only/sample_times",
@@ -59,11 +72,12 @@ def replicate(timing: str, number: int) -> str:
     return f"bj/replicate/{number}:{timing}"
 
 
+@lru_cache(maxsize=1024)
 def known_hint(tag: str) -> str | None:
     """The hint that one of nvbench's own tags should carry; files often have it wrong."""
     if tag in FLOP_RATES:
         return "flop_rate"
-    if not tag.startswith("nv/") or tag.startswith(CUSTOM_PREFIX):
+    if not tag.startswith(("nv/", "bj/process/", MEMORY, COUNT)) or tag.startswith(CUSTOM_PREFIX):
         return None
     if tag.endswith("/sample_size"):
         return "sample_size"
@@ -71,7 +85,7 @@ def known_hint(tag: str) -> str | None:
         return "percentage"
     if tag.endswith("/walltime") or tag.startswith(TIMINGS):
         return "duration"
-    if tag.startswith("nv/gmem/"):
+    if tag.startswith(("nv/gmem/", MEMORY)):
         return "bytes"
     if tag in BANDWIDTHS:
         return "byte_rate"

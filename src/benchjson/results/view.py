@@ -58,7 +58,7 @@ class StateView:
                 axes[intern(datum.name)] = _typed_value_cached(datum.type, datum.value)
             except (ValueError, TypeError, OverflowError):
                 problem = f"{datum.value!r} is not a valid {datum.type}"
-                raise self._damaged(f"axis {datum.name!r}", problem) from None
+                raise self.damaged(f"axis {datum.name!r}", problem) from None
         return axes
 
     def number(self, tag: str) -> float | None:
@@ -66,18 +66,20 @@ class StateView:
         summary = self.summaries.get(tag)
         if summary is None:
             return None
-        try:
-            return _decode_number(summary.data)[0].value
-        except (ValueError, TypeError):
-            pass  # not lazy, or not a lone number
-        for datum in self._data(tag):
+        data = summary.data
+        if type(data) is Raw:
+            try:
+                return _decode_number(data)[0].value
+            except ValueError:
+                data = self._data(tag)  # not a lone number
+        for datum in data or ():
             if datum.name == "value":
                 try:
                     return math.nan if datum.value is None else float(datum.value)
                 except (ValueError, OverflowError):
                     if datum.type == "string":
                         return None
-                    raise self._damaged(tag, f"{datum.value!r} is not a number") from None
+                    raise self.damaged(tag, f"{datum.value!r} is not a number") from None
         return None
 
     def value(self, tag: str) -> Scalar | None:
@@ -107,7 +109,7 @@ class StateView:
             try:
                 replicate = msgspec.convert(self.fields(tag), Replicate, strict=False)
             except msgspec.ValidationError as error:
-                raise self._damaged(tag, str(error)) from None
+                raise self.damaged(tag, str(error)) from None
             found.append(replicate)
         return tuple(
             r for r in found if r.samples > 0 and 0 < r.mean < math.inf and 0 < r.median < math.inf
@@ -118,9 +120,9 @@ class StateView:
         try:
             return (_decode_data(data) if type(data) is Raw else data) or []
         except (msgspec.DecodeError, UnicodeError) as error:
-            raise self._damaged(tag, str(error)) from None
+            raise self.damaged(tag, str(error)) from None
 
-    def _damaged(self, part: str, problem: str) -> InputError:
+    def damaged(self, part: str, problem: str) -> InputError:
         return InputError(
             f"{self.path}: benchmark {self.benchmark.name!r}, state {self.state.name!r}, "
             f"{part}: {problem}; repair the file or write it again"
@@ -165,6 +167,11 @@ def declared_values(axis: Axis) -> Iterator[Scalar]:
             yield typed_value(axis.type, value)
         except (ValueError, OverflowError):
             continue  # states carry their own values, so a bad declaration costs nothing
+
+
+def without_axis(axes: Axes, name: str) -> frozenset[tuple[str, Scalar]]:
+    """What states that differ only along `name` have in common."""
+    return frozenset(item for item in axes.items() if item[0] != name)
 
 
 def pow2_axes(benchmark: Benchmark[Any]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ MACHINE_MOVED = "machine's speed changed"
 ONE_TICK = "one timer tick"
 SMALL_CHANGE = "below --min-change, beyond --same-within"
 ONE_SAMPLE = "one sample"
+ONE_REPETITION = "one repetition"
 NO_SAMPLES = "no accepted samples"
 NO_NOISE = "noise is unknown"
 NOT_POSITIVE = "value is zero, negative or not finite"
@@ -31,6 +32,7 @@ REMEDIES = {
     ONE_TICK: "the timer cannot resolve it; give each call more work, or try --metric batch",
     SMALL_CHANGE: "widen --same-within to accept changes of this size",
     ONE_SAMPLE: _MORE_SAMPLES,
+    ONE_REPETITION: "repeat it (--benchmark_repetitions=10, or blocked_autorange), or use bench-ab",
     NO_SAMPLES: "every trial was rejected; check for throttling, or raise --timeout",
     NO_NOISE: _MORE_SAMPLES,
     NOT_POSITIVE: "check that the benchmark does measurable work",

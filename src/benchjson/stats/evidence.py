@@ -40,6 +40,7 @@ class Estimate(Struct, gc=False):
     replicates: tuple[Replicate, ...] = ()
     work: float | None = None  # for a rate with replicates: the rate times the time
     looks: int = 1  # how often paired evidence was judged while it grew
+    averaged: bool = False  # CPU: its one sample is the mean of many calls
 
 
 class Context(Struct, gc=False):

@@ -47,7 +47,9 @@ def find_pairs(ref: Sequence[Replicate], cmp: Sequence[Replicate]) -> list[Pair]
     return [(a, b) for a, b in pairs if a.side != b.side]
 
 
-def paired_interval(pairs: list[Pair], looks: int, rows: int, same_within: float) -> Interval:
+def paired_interval(
+    pairs: list[Pair], looks: int, rows: int, same_within: float, by_mean: bool = False
+) -> Interval:
     """A t-interval across at least two pairs."""
     rate = min(ROW_ERROR_RATE, SUITE_ERROR_RATE / rows)
     rate *= _SHARE_PER_LOOK * (1 - _SHARE_PER_LOOK) ** (min(max(looks, 1), 40) - 1)
@@ -58,7 +60,7 @@ def paired_interval(pairs: list[Pair], looks: int, rows: int, same_within: float
     # The median hides rare slow calls, so the total times get a say.
     totals = _t_interval([log_ratio(a.mean, b.mean) for a, b in pairs], rate)
     tolerance = math.log1p(same_within)
-    if typical.low <= 0 and totals.low > 0 and totals.change > tolerance:
+    if by_mean or (typical.low <= 0 and totals.low > 0 and totals.change > tolerance):
         return totals
     ref, cmp = zip(*pairs, strict=True)
     total_change = log_ratio(pooled_mean(ref), pooled_mean(cmp))

@@ -23,10 +23,15 @@ COMMON_SHARE = 0.08
 
 
 def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Context) -> Interval:
-    if ref.behaviour == "exact":
-        return Interval(change, change, change, doubts.SMALL_CHANGE)
-    noise = max(ref.noise or 0.0, cmp.noise or 0.0)
+    if ref.behaviour == "exact":  # it does not drift, but may vary from process to process
+        reach = _sampling_error(ref, cmp, context.rows)
+        doubt = doubts.FEW_SAMPLES if reach else doubts.SMALL_CHANGE
+        return Interval(change, change - reach, change + reach, doubt)
     growth = suite_growth(context.rows)
+    if ref.averaged or cmp.averaged:  # with the noise unknown, only the widest allowance is safe
+        reach = CPU_DRIFT_MOST * growth
+        return Interval(change, change - reach, change + reach, doubts.ONE_REPETITION)
+    noise = max(ref.noise or 0.0, cmp.noise or 0.0)
     if ref.behaviour == "gpu":
         drift, doubt = GPU_DRIFT * growth, doubts.DRIFT
         if GPU_DRIFT_PER_STDEV * noise > drift:

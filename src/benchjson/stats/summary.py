@@ -1,4 +1,4 @@
-"""Samples as a few figures, defined as nvbench defines them."""
+"""Samples as a few figures, by default as nvbench defines them."""
 
 import math
 from collections.abc import Sequence
@@ -29,11 +29,31 @@ def summarize(samples: Sequence[float]) -> SampleSummary:
     ordered = sorted(samples)
     size = len(ordered)
     mean = math.fsum(ordered) / size
-    stdev = math.inf
-    if size >= LEAST_SAMPLES_FOR_NOISE:
-        stdev = math.dist(ordered, [mean] * size) / math.sqrt(size - 1)
+    stdev = _stdev(ordered, mean) if size >= LEAST_SAMPLES_FOR_NOISE else math.inf
     levels = (0, FLOOR_PERCENTILE, 25, 50, 75, 100)
     return SampleSummary(size, mean, stdev, *(percentile(ordered, level) for level in levels))
+
+
+def describe(samples: Sequence[float]) -> dict[str, float]:
+    """As other harnesses do it: quartiles interpolate, and two samples have a stdev."""
+    ordered = sorted(samples)
+    size = len(ordered)
+    mean = sum(ordered) / size
+    if size == 1 or not math.isfinite(mean):
+        return {"mean": mean, "median": mean, "min": mean, "max": mean}
+    q1, middle, q3 = quartiles(ordered)
+    found = {"mean": mean, "stdev": _stdev(ordered, mean), "min": ordered[0], "max": ordered[-1]}
+    return found | {"q1": q1, "median": middle, "q3": q3}
+
+
+def quartiles(ordered: Sequence[float]) -> list[float]:
+    """Interpolated between the two nearest samples."""
+    found = []
+    for quarter in (1, 2, 3):
+        below, rest = divmod(quarter * (len(ordered) - 1), 4)
+        step = (ordered[below + 1] - ordered[below]) * rest / 4 if rest else 0.0
+        found.append(ordered[below] + step)
+    return found
 
 
 def median(values: Sequence[float]) -> float:
@@ -45,3 +65,7 @@ def median(values: Sequence[float]) -> float:
 def percentile(ordered: Sequence[float], level: int) -> float:
     """The nearest sample, with halves rounded up; never a value between two."""
     return ordered[(level * (len(ordered) - 1) + 50) // 100]
+
+
+def _stdev(samples: Sequence[float], mean: float) -> float:
+    return math.dist(samples, [mean] * len(samples)) / math.sqrt(len(samples) - 1)

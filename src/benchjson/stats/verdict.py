@@ -71,9 +71,9 @@ def judge(
         same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu and not pairs else SAME_WITHIN
 
     if len(pairs) > 1:
-        interval = _in_metric(
-            paired_interval(pairs, cmp.looks, context.rows, same_within), ref, cmp
-        )
+        by_mean = on_cpu and statistic == "mean"
+        times = paired_interval(pairs, cmp.looks, context.rows, same_within, by_mean)
+        interval = _in_metric(times, ref, cmp)
         change = math.expm1(min(interval.change, _LARGEST_LOG))
     elif flaw := (doubts.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
         return Judgement("UNSURE", flaw, statistic, change, pairs=len(pairs) or None)
@@ -122,7 +122,7 @@ def _in_metric(times: Interval, ref: Estimate, cmp: Estimate) -> Interval:
 
 def _flaw(side: Estimate) -> str | None:
     if side.samples == 1:
-        return doubts.ONE_SAMPLE
+        return None if side.averaged else doubts.ONE_SAMPLE
     if side.noise is not None and not 0 <= side.noise < math.inf:
         return doubts.NO_NOISE
     return None

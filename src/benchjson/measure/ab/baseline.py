@@ -6,6 +6,7 @@ from benchjson.errors import UsageError
 from benchjson.measure.plan import Plan, PlannedState
 from benchjson.results.axis_syntax import parse_axis_spec
 from benchjson.results.selection import listing as some_of
+from benchjson.results.view import without_axis
 
 
 def baseline_duels(plan: Plan, axis: str, baseline: str) -> tuple[Plan, list[PlannedState]]:
@@ -19,7 +20,7 @@ def baseline_duels(plan: Plan, axis: str, baseline: str) -> tuple[Plan, list[Pla
         raise UsageError(f"--baseline {baseline!r} must be one value of {axis}: {some_of(values)}")
 
     def setting(state: PlannedState) -> object:
-        return state.device_id, frozenset(item for item in state.axes.items() if item[0] != axis)
+        return state.device_id, without_axis(state.axes, axis)
 
     benchmarks, baselines = [], []
     for benchmark in plan.benchmarks:

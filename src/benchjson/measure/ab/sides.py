@@ -11,7 +11,12 @@ from msgspec import Struct
 from benchjson.errors import UsageError
 from benchjson.measure.ab import trees
 from benchjson.measure.paths import is_inside
-from benchjson.measure.provenance import Checkout, describe_checkout, describe_commit
+from benchjson.measure.provenance import (
+    Checkout,
+    describe_checkout,
+    describe_commit,
+    repository_root,
+)
 
 _LINES_OF_OUTPUT_SHOWN = 5
 
@@ -68,7 +73,7 @@ def prepare_sides(
     ref: SideChoice, cmp: SideChoice, build: str | None, scratch: str
 ) -> tuple[Side, Side]:
     here = os.path.realpath(os.getcwd())
-    repository = trees.repository_root(here)
+    repository = repository_root(here)
     directories = [c.source for c in (ref, cmp) if c.source and not _revision(c, repository)]
     home = _working_tree(
         here,

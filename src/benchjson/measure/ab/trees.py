@@ -8,11 +8,6 @@ from benchjson.errors import UsageError
 from benchjson.measure.provenance import git
 
 
-def repository_root(directory: str) -> str | None:
-    found = git(directory, "rev-parse", "--show-toplevel")
-    return os.path.realpath(os.fsdecode(found.rstrip(b"\n"))) if found else None
-
-
 def resolve_revision(root: str, revision: str) -> str | None:
     found = git(
         root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"

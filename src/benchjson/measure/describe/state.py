@@ -9,15 +9,9 @@ from typing import Any, NoReturn
 from benchjson.errors import UsageError
 from benchjson.measure.describe.arrays import check_close
 from benchjson.measure.messages import Custom
+from benchjson.results.tags import UNIT_OF_HINT
 
-_HINTS = {
-    "s": "duration",
-    "B": "bytes",
-    "B/s": "byte_rate",
-    "items/s": "item_rate",
-    "Hz": "frequency",
-    "fraction": "percentage",
-}
+_HINTS = {unit: hint for hint, unit in UNIT_OF_HINT.items()}
 
 
 class Skipped(BaseException):
@@ -95,7 +89,7 @@ class State:
                 self.counts[name] = self.counts.get(name, 0) + float(amount)
 
     def summary(self, name: str, value: float | str, unit: str | None = None) -> None:
-        """Add a column of your own. `unit` is one of s, B, B/s, items/s, Hz and fraction."""
+        """Add a column of your own. `unit` is s, B, B/s, items/s, FLOP/s, Hz or fraction."""
         if unit is not None and unit not in _HINTS:
             raise UsageError(f"state.summary: unit is {unit!r}; choose from {', '.join(_HINTS)}")
         if isinstance(value, numbers.Integral):

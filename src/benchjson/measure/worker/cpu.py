@@ -1,19 +1,16 @@
 """CPU timing, in blocks of calls that are long enough for the clock."""
 
-import math
 from itertools import repeat
 
 from benchjson.measure.describe.state import Work
 from benchjson.measure.messages import Visit
 from benchjson.measure.worker import probes
+from benchjson.measure.worker.blocks import BlockSize
 from benchjson.measure.worker.clock import Clocks
 from benchjson.measure.worker.gpu_guard import refuse_gpu_work
 from benchjson.measure.worker.sampler import ManualTimer, Sampler, check_work_was_done
 from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 
-# Long enough to hide the clock's cost; short enough for some blocks to dodge every interruption.
-BLOCK_SECONDS = 1e-3
-_LARGEST_GROWTH = 10
 _PROBES_PER_BLOCK = 2  # the first may find the caches cold
 
 
@@ -24,7 +21,7 @@ class CpuSampler(Sampler):
         self._started = self._timed = 0
         self._tracks_memory = False
         self._core_times: list[float] = []
-        self._least_cost = math.inf  # seconds per call, with its untimed parts
+        self._size = BlockSize()
 
     def first_call(self) -> None:
         if self.work.before:
@@ -35,12 +32,7 @@ class CpuSampler(Sampler):
     def warm_up_sample(self) -> float:
         start = self.clocks.fast()
         seconds = self._block()
-        # By the fastest block, so that one slow call cannot shrink the blocks.
-        self._least_cost = min(
-            self._least_cost, max(self.clocks.fast() - start, 1) / 1e9 / self.calls
-        )
-        wanted = max(1, round(BLOCK_SECONDS / self._least_cost))
-        self.calls = min(wanted, self.calls * _LARGEST_GROWTH)
+        self.calls = self._size.adjust((self.clocks.fast() - start) / 1e9)  # with untimed parts
         return seconds
 
     def profile_sample(self) -> float:

@@ -1,9 +1,11 @@
-"""A host clock around GPU work times the launch, so a cpu state may do none."""
+"""A host clock around GPU work times the launch, so a cpu state does none and a Timer waits."""
 
+import ctypes
 import os
 import sys
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.measure.describe.state import Work
@@ -42,15 +44,39 @@ def _launches_kernels(call: Callable[[], object]) -> bool:
         return any(event.device_type == torch.autograd.DeviceType.CUDA for event in trace.events())
 
 
-def _has_cuda_context() -> bool:
-    """Made by any library. Asks the driver only if it is loaded already."""
-    if sys.platform != "linux":
-        return False
-    import ctypes
+def gpu_synchronizer() -> Callable[[], object] | None:
+    """What waits for the work that this process has queued, if it could queue any."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_available():
+        # Synchronizing a GPU that was never used would make a context there.
+        used = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+        others = [i for i in used if len(used) > 1 and torch.cuda.memory_reserved(i)]
 
+        def synchronize() -> None:
+            for index in others:
+                torch.cuda.synchronize(index)
+            torch.cuda.synchronize()
+
+        return synchronize
+    accelerator = getattr(torch, "accelerator", None)  # MPS, XPU and the like, from torch 2.6
+    if accelerator and accelerator.is_available():
+        return accelerator.synchronize  # type: ignore[no-any-return]
+    return _loaded_driver().cuCtxSynchronize if _has_cuda_context() else None
+
+
+def _loaded_driver() -> Any:
+    """CUDA's, if some library has loaded it already."""
+    if sys.platform != "linux":
+        return None
     try:
-        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+        return ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
+        return None
+
+
+def _has_cuda_context() -> bool:
+    """Made by any library."""
+    if (driver := _loaded_driver()) is None:
         return False
     count, flags, active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
     driver.cuDeviceGetCount(ctypes.byref(count))

@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from benchjson import deps
+from benchjson.errors import MissingDependencyError
 
 
 def _torch_settings() -> list[tuple[Callable[[Any], object], Any]]:
@@ -51,3 +54,19 @@ def hold_threads(threads: int) -> bool:
         return False
     torch.set_num_threads(threads)
     return True
+
+
+@contextmanager
+def set_torch_threads(n: int, *, if_loaded: bool = False) -> Iterator[None]:
+    """torch uses `n` threads inside this context. Without torch, it does nothing."""
+    torch = sys.modules.get("torch")
+    if torch is None and not if_loaded:
+        with suppress(MissingDependencyError):
+            torch = deps.require("torch")
+    before = torch.get_num_threads() if torch else n
+    try:
+        hold_threads(n)
+        yield
+    finally:
+        if torch:
+            hold_threads(before)

@@ -8,11 +8,8 @@ from typing import Any
 from benchjson.errors import UsageError
 from benchjson.measure.describe.state import Work
 from benchjson.measure.messages import Visit
+from benchjson.measure.worker.blocks import until_settled
 from benchjson.measure.worker.clock import Clocks
-
-LEAST_WARM_UP = 0.008
-MOST_WARM_UP = 0.5
-_STILL_SETTLING = 0.98  # the later half of the warm-up must beat the earlier by this to go on
 
 
 class ManualTimer:
@@ -80,18 +77,7 @@ class Sampler(ABC):
     def warm_up(self) -> float:
         """Run until the times stop falling, within a cap. Returns the latest seconds per call."""
         self.first_call()
-        start = self.clocks.fast()
-        times: list[float] = []
-        check_at = LEAST_WARM_UP
-        while True:
-            times.append(self.warm_up_sample())
-            elapsed = (self.clocks.fast() - start) / 1e9
-            if elapsed >= MOST_WARM_UP:
-                return times[-1]
-            if elapsed >= check_at and (half := len(times) // 2):
-                if min(times[half:]) >= _STILL_SETTLING * min(times[:half]):
-                    return times[-1]
-                check_at = 2 * elapsed
+        return until_settled(self.warm_up_sample, self.clocks.fast)
 
     def note(self, text: str) -> None:
         if text not in self.visit.notes:

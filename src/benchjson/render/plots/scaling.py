@@ -14,6 +14,7 @@ from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 from benchjson.render.plots.naming import split_shared, state_parts
 from benchjson.render.plots.rows import bar_pages
+from benchjson.results.view import without_axis
 
 Line = list[Point]
 
@@ -130,4 +131,4 @@ def _set_x_axis(axes: Axes, axis: str, points: list[Point]) -> tuple[dict[Any, f
 
 
 def _setting(axis: str, point: Point) -> object:
-    return point.repeat, frozenset(item for item in point.axes.items() if item[0] != axis)
+    return point.repeat, without_axis(point.axes, axis)

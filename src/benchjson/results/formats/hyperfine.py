@@ -1,0 +1,201 @@
+"""hyperfine's --export-json: the flat layout of 1.x, and `schema_version` 2."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from benchjson.errors import InputError
+from benchjson.results import tags
+from benchjson.results.formats import building
+from benchjson.results.formats.building import Entry
+from benchjson.results.formats.command_template import recover_template
+from benchjson.results.model import Result, Scalar, Summary
+
+TOOL = "hyperfine"
+_SERIES = {
+    "time_wall_clock": tags.CPU_ONLY,
+    "time_cpu": tags.PROCESS_CPU,
+    "memory_peak_resident": tags.MEMORY,
+}
+_OWN_NAMES = {"time_user": "user", "time_system": "system"}  # as in 1.x, so that the two compare
+_HINTS = {"second": "duration", "byte": "bytes"}
+
+
+class _Parameter(Struct):
+    value: str
+
+
+class _Quantity(Struct, gc=False):
+    value: float | None = None
+    unit: str | None = None
+
+
+class _Statistics(Struct, kw_only=True):
+    mean: float | None = None
+    stddev: float | None = None
+    median: float | None = None
+    min: float | None = None
+    max: float | None = None
+    count: int | None = None
+    unit: str | None = None
+
+
+class _Command(_Statistics):
+    command: str
+    parameters: dict[str, str | int | float | _Parameter] | None = None
+    # 1.x
+    parameter: str | int | float | None = None  # before 1.11
+    times: list[float] | None = None
+    exit_codes: list[int | None] = []  # since 1.12; null is death by a signal
+    user: float | None = None
+    system: float | None = None
+    memory_usage_byte: list[float] | None = None
+    # 2
+    name: str | None = None
+    environment: dict[str, Any] | None = None
+    measurements: list[dict[str, _Quantity | int | None]] = []
+    summary: dict[str, _Statistics] = {}
+
+
+class _Metadata(Struct):
+    start_time: str | None = None
+
+
+class _Version(Struct):
+    schema_version: int = 1
+
+
+class _File(Struct):
+    results: list[_Command]
+    metadata: _Metadata | None = None
+
+
+def read(path: str, data: bytes) -> Result[Summary]:
+    if (version := building.decode(path, data, _Version, TOOL).schema_version) > 2:
+        raise InputError(
+            f"{path}: hyperfine's schema_version {version} is newer than the 2 that this "
+            "benchjson reads; upgrade benchjson"
+        )
+    file = building.decode(path, data, _File, TOOL)
+    for number, command in enumerate(file.results):
+        _as_version_2(command)
+        if problem := _flaw(command):
+            raise building.malformed(path, TOOL, f"`$.results[{number}]` {problem}")
+    texts = [_parameter_texts(command) for command in file.results]
+    values = {
+        name: _typed([own[name] for own in texts if name in own])
+        for name in {name for own in texts for name in own}
+    }
+    entries = [
+        _entry(benchmark, {name: values[name][text] for name, text in own.items()}, command)
+        for benchmark, own, command in zip(
+            _names(file.results, texts), texts, file.results, strict=True
+        )
+    ]
+    started = file.metadata.start_time if file.metadata else None
+    info = building.run_info(TOOL, data, started=started, estimated_walltime=True)
+    return building.build_result(entries, info)
+
+
+def _as_version_2(command: _Command) -> None:
+    if command.mean is None:
+        return
+    command.summary = {"time_wall_clock": command}
+    for name, seconds in (("time_user", command.user), ("time_system", command.system)):
+        if seconds is not None:
+            command.summary[name] = _Statistics(mean=seconds, unit="second")
+
+
+def _samples(command: _Command, metric: str) -> list[float]:
+    old = {"time_wall_clock": command.times, "memory_peak_resident": command.memory_usage_byte}
+    found = (run.get(metric) for run in command.measurements)
+    return old.get(metric) or [
+        q.value for q in found if isinstance(q, _Quantity) and q.value is not None
+    ]
+
+
+def _exit_codes(command: _Command) -> list[Any]:
+    return command.exit_codes or [run.get("exit_code", 0) for run in command.measurements]
+
+
+def _flaw(command: _Command) -> str | None:
+    if any(_exit_codes(command)):
+        return None
+    known = command.summary.get("time_wall_clock")
+    if not (_samples(command, "time_wall_clock") or (known and known.mean is not None)):
+        return "has no times"
+    units = {getattr(run.get("time_wall_clock"), "unit", None) for run in command.measurements}
+    odd = (units | {known and known.unit}) - {None, "second"}
+    return f"has times in {odd.pop()!r}, not in seconds" if odd else None
+
+
+def _entry(name: str, axes: dict[str, Scalar], command: _Command) -> Entry:
+    variables = msgspec.json.encode(command.environment or {}, order="sorted").decode()
+    entry = Entry(name, axes, [], tiebreak=("environment", variables))
+    codes = _exit_codes(command)
+    if bad := [code for code in codes if code != 0]:
+        cause = "a signal" if bad[0] is None else f"exit status {bad[0]}"
+        entry.skip_reason = building.failure(f"{cause} in {len(bad)} of {len(codes)} runs")
+    else:
+        entry.summaries += _figures(command)
+    entry.summaries.append(building.own_figure("command", command.command, hidden=True))
+    return entry
+
+
+def _figures(command: _Command) -> Iterator[Summary]:
+    for metric, series in _SERIES.items():
+        samples, known = _samples(command, metric), command.summary.get(metric)
+        if samples:
+            yield from building.sample_figures(series, samples)
+        elif known and known.mean is not None:
+            given = {name: getattr(known, name) for name in ("mean", "median", "min", "max")}
+            yield from building.figures(series, known.count, stdev=known.stddev, **given)
+        if samples and series == tags.CPU_ONLY:
+            yield from building.calls_and_walltime(len(samples), sum(samples) / len(samples))
+    for metric, known in command.summary.items():
+        if metric not in _SERIES and known.mean is not None:
+            name, hint = _OWN_NAMES.get(metric, metric), _HINTS.get(known.unit or "")
+            yield building.own_figure(name, known.mean, hint)
+
+
+def _parameter_texts(command: _Command) -> dict[str, str]:
+    if command.parameter is not None:
+        return {"parameter": str(command.parameter)}
+    return {
+        name: value.value if isinstance(value, _Parameter) else str(value)
+        for name, value in sorted((command.parameters or {}).items())
+    }
+
+
+def _typed(texts: list[str]) -> dict[str, Scalar]:
+    """A scan's 0.1, 0.15, 0.20 are numbers, but a list's 3.9, 3.10 and 3.10, 3.11 are not."""
+    values = {text: building.number_or_text(text) for text in texts}
+    if not any(isinstance(value, str) for value in values.values()):
+        return values
+    if all(re.fullmatch(r"-?(0|[1-9]\d{0,15})(\.\d+)?", text) for text in values):
+        numbers = list(map(float, values))
+        if not isinstance(values[texts[0]], str) and all(a < b for a, b in pairwise(numbers)):
+            return dict(zip(values, numbers, strict=True))
+        return {text: text for text in values}
+    return values
+
+
+def _names(commands: list[_Command], texts: list[dict[str, str]]) -> list[str]:
+    """hyperfine runs every command with each setting, so a setting's Kth result is command K's."""
+    names = [command.name or command.command for command in commands]
+    seen: Counter[tuple[tuple[str, str], ...]] = Counter()
+    members: dict[tuple[tuple[str, ...], int], list[int]] = {}
+    for number, own in enumerate(texts):
+        seen[setting := tuple(own.items())] += 1
+        members.setdefault((tuple(own), seen[setting]), []).append(number)
+    for (parameters, _), numbers in members.items():
+        cases = [(names[number], texts[number]) for number in numbers]
+        if parameters and (template := recover_template(cases)) is not None:
+            for number in numbers:
+                names[number] = template
+    return names
