@@ -45,13 +45,14 @@ def require(module: str) -> ModuleType:
 
 
 def _install_command(arguments: str) -> str:
-    import importlib.util
+    import importlib.machinery
     import shlex
     import shutil
     import subprocess
 
     python = (subprocess.list2cmdline if os.name == "nt" else shlex.join)([sys.executable])
-    if importlib.util.find_spec("pip"):
+    # Not importlib.util's, on which setuptools would switch its distutils off for good.
+    if importlib.machinery.PathFinder.find_spec("pip"):
         return f"{python} -m pip install {arguments}"
     # Environments made by uv, or with --without-pip, have no pip of their own.
     if shutil.which("uv"):

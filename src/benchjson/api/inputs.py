@@ -12,9 +12,9 @@ from benchjson.errors import InputError, NotAResultError
 from benchjson.results.discovery import (
     RESULTS_DIRECTORY,
     Candidate,
+    file_sizes,
     find_candidates,
     runs_newest_first,
-    total_size,
 )
 from benchjson.results.model import LazySummary, Result, Summary
 from benchjson.results.reader import read_result
@@ -35,7 +35,7 @@ class Reader(Struct, Generic[Digest]):
     def read_each(self, candidates: Sequence[Candidate]) -> list[Digest | NotAResultError]:
         """A file found in a directory may give a NotAResultError; any other problem raises."""
         read_one = partial(_read_one, self.digest, self.with_labels)
-        return map_in_order(read_one, candidates, total_size(candidates), self.jobs, self.progress)
+        return map_in_order(read_one, candidates, file_sizes(candidates), self.jobs, self.progress)
 
     def read_paths(self, paths: Iterable[PathLike], warnings: list[str]) -> list[Digest]:
         """Every result under `paths`, each once; without paths, the newest run."""

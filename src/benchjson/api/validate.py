@@ -8,7 +8,7 @@ from benchjson.api.inputs import PathLike, default_paths, load, skip_notice
 from benchjson.api.parallel import map_in_order
 from benchjson.errors import InputError, NotAResultError
 from benchjson.results import sidecars
-from benchjson.results.discovery import Candidate, find_candidates, printable_path, total_size
+from benchjson.results.discovery import Candidate, file_sizes, find_candidates, printable_path
 from benchjson.results.reader import read_nvbench_root
 from benchjson.results.validation import check_root
 from benchjson.results.view import benchmark_views
@@ -22,7 +22,7 @@ def validate(*paths: PathLike, jobs: int | None = None, progress: bool = False) 
         if not os.path.exists(path):
             raise InputError(f"{path}: No such file or directory; check the path")
         candidates += find_candidates(path)
-    outcomes = map_in_order(_check, candidates, total_size(candidates), jobs, progress)
+    outcomes = map_in_order(_check, candidates, file_sizes(candidates), jobs, progress)
     files, problems = [], []
     for candidate, outcome in zip(candidates, outcomes, strict=True):
         if isinstance(outcome, NotAResultError):

@@ -81,7 +81,7 @@ def _timing(
     prefix: str, clock: str, found: SampleSummary, show_median: bool = False
 ) -> Iterator[Summary]:
     known = found._asdict()
-    return map(as_written, make_statistics(prefix, f"{clock} Time", True, show_median, **known))
+    return as_written(make_statistics(prefix, f"{clock} Time", True, show_median, **known))
 
 
 def _rates(

@@ -38,8 +38,8 @@ def runs_newest_first() -> list[Candidate]:
     return sorted(candidates, key=_age, reverse=True)
 
 
-def total_size(candidates: Iterable[Candidate]) -> int:
-    return sum(os.path.getsize(c.path) for c in candidates if os.path.isfile(c.path))
+def file_sizes(candidates: Iterable[Candidate]) -> list[int]:
+    return [os.path.getsize(c.path) if os.path.isfile(c.path) else 0 for c in candidates]
 
 
 def printable_path(path: str) -> str:

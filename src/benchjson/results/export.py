@@ -18,6 +18,7 @@ from benchjson.results.model import (
     Summary,
     Versions,
 )
+from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView, benchmark_views
 from benchjson.results.writer import (
     NVBENCH_FORMAT,
@@ -81,7 +82,9 @@ class Export:
         state = view.state
         exported = tags.CPU_AS_GPU in view.summaries
         own = view.summaries.values() if exported else state.summaries or ()
-        summaries = list(filter(None, (self._carried(view, summary) for summary in own)))
+        summaries = list(
+            filter(None, (self._carried(view, summary) for summary in as_written(own)))
+        )
         state.summaries = _with_gpu_tags(summaries) if exported or self._cpu_as_gpu else summaries
         state.is_skipped = bool(state.is_skipped)
         state.axis_values = state.axis_values or []
@@ -89,7 +92,7 @@ class Export:
             value_as_written(datum)
 
     def _carried(self, view: StateView, summary: Summary) -> Summary | None:
-        inline = isinstance(summary, sidecars.InlineSamples)
+        inline = isinstance(summary, InlineSamples)
         if inline and self._target is None:
             self.lost_samples += 1
             return None
@@ -101,7 +104,7 @@ class Export:
         for datum in summary.data or () if self._way_back != os.curdir else ():
             if datum.name == "filename" and not os.path.isabs(str(datum.value)):
                 datum.value = f"{self._way_back}/{datum.value}".replace(os.sep, "/")
-        return as_written(summary)
+        return summary
 
     def _with_own_sidecar(self, summary: Summary, found: sidecars.Sidecar, target: str) -> Summary:
         content = found.read_bytes()
@@ -110,13 +113,13 @@ class Export:
         name = f"{hashlib.sha256(content).hexdigest()[:20]}.bin"
         write_whole(os.path.join(folder, name), content)
         filename = f"{os.path.basename(folder)}/{name}"
-        if isinstance(summary, sidecars.InlineSamples):
+        if isinstance(summary, InlineSamples):
             fields: dict[str, str | int] = {"filename": filename, "size": found.size}
             return make_record(summary.tag, fields, sidecars.HINTS.get(summary.tag))
         data = [
             make_datum(d.name, filename) if d.name == "filename" else d for d in summary.data or ()
         ]
-        return as_written(replace(summary, data=data))
+        return replace(summary, data=data)
 
 
 def with_unknown_fields(result: Result[Summary], original: Any) -> Any:

@@ -2,14 +2,14 @@
 
 import importlib
 from functools import cache, partial
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from benchjson.errors import InputError, NotAResultError
 from benchjson.results.json_text import decode_file
-from benchjson.results.model import BENCHJSON_FORMAT, FORMAT_MAJOR, Result, SummaryT
+from benchjson.results.model import BENCHJSON_FORMAT, FORMAT_MAJOR, Result, Summary, SummaryT
 
 _TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
@@ -46,8 +46,7 @@ def _decode(path: str, summary_type: type, data: bytes) -> Result[Any]:
         result = decoder.decode(data)
     except msgspec.ValidationError:
         if name := _other_format(data):
-            module = importlib.import_module(f"benchjson.results.formats.{name}")
-            return cast(Result[Any], module.read(path, data))
+            return _read_other_format(name, path, data, summary_type)
         # Rare, so an untyped pass may tell an old, new or unrelated file from a damaged one.
         root, upgraded = _nvbench_root(path, data)
         if not upgraded:
@@ -76,6 +75,18 @@ def _other_format(data: bytes) -> str | None:
     except msgspec.ValidationError:
         pass
     return None
+
+
+def _read_other_format(name: str, path: str, data: bytes, summary_type: type) -> Result[Any]:
+    from benchjson.results.writer import as_written
+
+    result: Result[Any] = importlib.import_module(f"benchjson.results.formats.{name}").read(
+        path, data
+    )
+    for benchmark in result.benchmarks or () if summary_type is Summary else ():
+        for state in benchmark.states or ():
+            state.summaries = list(as_written(state.summaries or ()))
+    return result
 
 
 def _nvbench_root(path: str, data: bytes) -> tuple[Any, bool]:

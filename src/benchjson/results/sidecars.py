@@ -13,7 +13,7 @@ from msgspec import Struct
 from benchjson import deps
 from benchjson.errors import InputError
 from benchjson.results import tags
-from benchjson.results.model import Summary
+from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView
 
 TIMES_FOLDER, FREQS_FOLDER, STAMPS_FOLDER = "-bin", "-freqs-bin", "-stamps-bin"
@@ -25,12 +25,6 @@ KINDS = {
 }
 HINTS = dict.fromkeys(tags.SAMPLE_TIMES.values(), "file/sample_times")
 HINTS[tags.SAMPLE_FREQS] = "file/sample_freqs"
-
-
-class InlineSamples(Summary):
-    """Sample times that another tool's file holds itself. Writing a result makes them a sidecar."""
-
-    samples: Any = ()  # floats, or their JSON
 
 
 class Sidecar(Struct, gc=False):

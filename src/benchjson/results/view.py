@@ -12,6 +12,7 @@ from msgspec import Raw
 from benchjson.errors import InputError
 from benchjson.results import tags
 from benchjson.results.model import Axis, Benchmark, Datum, Result, Scalar, State
+from benchjson.results.unwritten import Number, Replicates
 from benchjson.stats.evidence import Replicate
 
 Axes = dict[str, Scalar]
@@ -72,6 +73,8 @@ class StateView:
                 return _decode_number(data)[0].value
             except ValueError:
                 data = self._data(tag)  # not a lone number
+        elif type(summary) is Number:
+            return None if isinstance(summary.value, str) else float(summary.value)
         for datum in data or ():
             if datum.name == "value":
                 try:
@@ -104,7 +107,8 @@ class StateView:
 
     def replicates(self, timing: str) -> tuple[Replicate, ...]:
         """Each process's statistics; empty where the state's own figures are its one replicate."""
-        found: list[Replicate] = []
+        first = self.summaries.get(tags.replicate(timing, 0))
+        found = list(first.replicates) if isinstance(first, Replicates) else []
         while (tag := tags.replicate(timing, len(found))) in self.summaries:
             try:
                 replicate = msgspec.convert(self.fields(tag), Replicate, strict=False)
@@ -116,7 +120,11 @@ class StateView:
         )
 
     def _data(self, tag: str) -> list[Datum]:
-        data = self.summaries[tag].data
+        if isinstance(summary := self.summaries[tag], Number):
+            return [
+                Datum("value", "string" if isinstance(summary.value, str) else None, summary.value)
+            ]
+        data = summary.data
         try:
             return (_decode_data(data) if type(data) is Raw else data) or []
         except (msgspec.DecodeError, UnicodeError) as error:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +20,7 @@ from benchjson.results.model import (
     Version,
     Versions,
 )
+from benchjson.results.unwritten import Number, Replicates
 from benchjson.stats.evidence import Replicate
 
 NVBENCH_FORMAT = Versions(Version(1, 0, 0, "1.0.0"))
@@ -43,22 +44,29 @@ make_axis_datum = lru_cache(maxsize=4096, typed=True)(make_datum)
 def make_number(
     tag: str, value: Scalar, name: str, hint: str | None = None, hidden: bool = False
 ) -> Summary:
-    """A summary whose value is not text yet, which is faster where it may never be written."""
-    data = [Datum("value", _TYPES[type(value)], value)]
-    return Summary(tag, name, None, hint or tags.known_hint(tag), _HIDDEN if hidden else None, data)
+    hide = _HIDDEN if hidden else None
+    return Number(tag, name, None, hint or tags.known_hint(tag), hide, None, value)
 
 
 def make_summary(
     tag: str, value: Scalar, name: str, hint: str | None = None, hidden: bool = False
 ) -> Summary:
-    return as_written(make_number(tag, value, name, hint, hidden))
+    return next(as_written([make_number(tag, value, name, hint, hidden)]))
 
 
-def as_written(summary: Summary) -> Summary:
-    """In place: nvbench writes every value as a string."""
-    for datum in summary.data or ():
-        value_as_written(datum)
-    return summary
+def as_written(summaries: Iterable[Summary]) -> Iterator[Summary]:
+    """As nvbench has them, with every value a string. Inline samples stay what they are."""
+    for s in summaries:
+        if isinstance(s, Number):
+            yield Summary(
+                s.tag, s.name, s.description, s.hint, s.hide, [make_datum("value", s.value)]
+            )
+        elif isinstance(s, Replicates):
+            yield from make_replicates(s.tag.partition(":")[2], s.replicates)
+        else:
+            for datum in s.data or ():
+                value_as_written(datum)
+            yield s
 
 
 def value_as_written(datum: Datum) -> None:
@@ -78,7 +86,7 @@ def make_statistics(
         if middle and stdev is not None and stdev < math.inf:
             known["spread"] = (q3 - q1) / middle
     return [
-        Summary(tag, label, None, hint, hide, [Datum("value", "float64", value)])
+        Number(tag, label, None, hint, hide, None, value)
         for key, tag, label, hint, hide in _statistic_labels(series, name, show_noise, show_median)
         if (value := known.get(key)) is not None
     ]

@@ -22,7 +22,7 @@ from benchjson.results.model import (
     State,
     Summary,
 )
-from benchjson.results.sidecars import InlineSamples
+from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import Axes
 from benchjson.results.writer import (
     NVBENCH_FORMAT,

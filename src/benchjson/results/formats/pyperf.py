@@ -9,7 +9,8 @@ from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
 from benchjson.results.model import Result, Summary
-from benchjson.results.writer import make_number, make_replicates
+from benchjson.results.unwritten import Replicates
+from benchjson.results.writer import make_number
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.summary import median
 
@@ -102,8 +103,8 @@ def _entry(name: str, benchmark: _Benchmark, levels: list[_Metadata], run_id: st
         return Entry(name, {}, [], "only calibration and warm-up runs were recorded")
     summaries = building.sample_figures(series, samples, main=True)
     if series == tags.CPU_ONLY:
-        replicates = (Replicate(len(v), sum(v) / len(v), median(v), run=run_id) for v in processes)
-        summaries += make_replicates(series, replicates)
+        replicates = [Replicate(len(v), sum(v) / len(v), median(v), run=run_id) for v in processes]
+        summaries.append(Replicates(tags.replicate(series, 0), replicates=tuple(replicates)))
         calls = len(samples) * (_find(levels, "loops") or 1) * (_find(levels, "inner_loops") or 1)
         summaries.append(make_number(tags.CALLS, calls, "Calls", hidden=True))
     if walltime := sum(run.metadata.duration or 0.0 for run in benchmark.runs if run.metadata):
