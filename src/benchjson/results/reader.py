@@ -15,7 +15,10 @@ _TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
 _TELLTALES = {
     "google_benchmark": ("benchmarks", [{"real_time"}, {"cpu_time"}, {"run_type"}]),
-    "pytest_benchmark": ("benchmarks", [{"stats", "name"}]),
+    "pytest_benchmark": (
+        "benchmarks",
+        [{"stats", "name"}, {"stats", "params"}, {"fullname", "params"}],
+    ),
     "pyperf": ("benchmarks", [{"runs"}]),
     "hyperfine": ("results", [{"command", key} for key in ("mean", "summary", "measurements")]),
 }
