@@ -1,24 +1,15 @@
 """Time bench-compare and bench-walltime beside nvbench's tools, as whole processes."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from _processes import SHARED, best_of, installed, print_table
+from _processes import SHARED, best_of, installed, make_suite, print_table
 
 # Files, states per file, samples per state.
 SHAPES = [(50, 200, 0), (1, 5000, 0), (5, 200, 1000), (1, 50, 0), (1000, 10, 0), (500, 200, 0)]
 API = "import sys, benchjson; benchjson.to_text(benchjson.{}(*sys.argv[1:]))"
-
-
-def make_suite(generator, directory, files, states, samples):
-    suite = directory / f"{files}x{states}x{samples}"
-    if not (suite / "truth.json").exists():
-        sizes = ["--files", str(files), "--states", str(states), "--samples", str(samples)]
-        subprocess.run([sys.executable, generator, suite, *sizes], check=True)
-    return str(suite / "ref"), str(suite / "cmp")
 
 
 def measure(job, peer, paths, repeats):

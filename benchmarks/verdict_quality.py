@@ -68,6 +68,28 @@ def noise_rows(directory, scratch):
         yield ["CPU noise, " + ("unchanged" if factor == 1 else f"two states x{factor}"), *cells]
 
 
+def merged_rows(directory, scratch):
+    """Five consecutive runs a side, as someone who runs a program five times would have them."""
+    paths = sorted(directory.glob("*.json"))
+    runs_of_all = [json.loads(path.read_text()) for path in paths]
+    sides = [runs_of_all[start : start + 5] for start in range(0, len(paths) - 4, 5)]
+    for factor in (1, 1.25, 1.5, 2):
+        counts, single = Counter(), Counter()
+        for ref, cmp in itertools.permutations(sides, 2):
+            for name, runs in (("a", ref), ("b", [scaled(run, factor) for run in cmp])):
+                files = [saved(scratch / f"{name}{n}", run) for n, run in enumerate(runs)]
+                benchjson.merge(*files, output=scratch / name, force=True)
+            counts.update(judge("bench-compare", scratch / "a", scratch / "b")[0])
+            single.update(judge("bench-compare", scratch / "a0", scratch / "b0")[0])
+        yield [
+            "Unchanged" if factor == 1 else f"x{factor}",
+            *(
+                ", ".join(f"{n / c.total():.1%} {v}" for v, n in c.most_common())
+                for c in (single, counts)
+            ),
+        ]
+
+
 def gpu_rows(directory, scratch):
     ref, cmp = directory / "2022-01_test_ref.json", directory / "2022-01_test_cmp.json"
     pairs = {
@@ -90,7 +112,9 @@ def main():
             *noise_rows(data / "noise", Path(scratch)),
             *gpu_rows(data / "real" / "nvbench", Path(scratch)),
         ]
+        merged = list(merged_rows(data / "noise", Path(scratch)))
     print_table(["Data", *TOOLS], rows)
+    print_table(["CPU noise", "One run a side", "Five, merged"], merged)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ def test_committed_schemas_equal_the_model(golden):
         ("table", "table cmp.json"),
         ("pivot", "table ref.json cmp.json --baseline ref.json"),
         ("validate", "json validate ref.json"),
+        ("history", "report . --format json"),
+        ("suggest", "walltime ref.json --suggest"),
         ("walltime", "walltime ref.json"),
         ("walltime-by", "walltime ref.json --by axis"),
         ("walltime-by", "walltime ref.json --by state"),

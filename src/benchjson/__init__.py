@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from benchjson.api.ab import ab as ab
     from benchjson.api.compare import compare as compare
     from benchjson.api.convert import convert as convert
+    from benchjson.api.history import history as history
     from benchjson.api.inputs import load as load
+    from benchjson.api.merge import merge as merge
     from benchjson.api.notebook.compare import Compare as Compare
     from benchjson.api.notebook.measurement import Measurement as Measurement
     from benchjson.api.notebook.measurement import TaskSpec as TaskSpec
@@ -29,12 +31,14 @@ if TYPE_CHECKING:
     from benchjson.api.notebook.save import save as save
     from benchjson.api.notebook.timer import Timer as Timer
     from benchjson.api.plot import plot as plot
+    from benchjson.api.report import report as report
     from benchjson.api.run import list_benchmarks as list_benchmarks
     from benchjson.api.run import run as run
     from benchjson.api.table import table as table
     from benchjson.api.text import to_records as to_records
     from benchjson.api.text import to_text as to_text
     from benchjson.api.validate import validate as validate
+    from benchjson.api.walltime import suggest as suggest
     from benchjson.api.walltime import walltime as walltime
     from benchjson.measure.describe.arrays import random_input as random_input
     from benchjson.measure.describe.axes import pow2 as pow2
@@ -70,6 +74,10 @@ _HOMES = {
     "unit_to_english": "api.notebook.measurement",
     "trim_sigfig": "stats.precision",
     "set_torch_threads": "measure.worker.hygiene",
+    "history": "api.history",
+    "report": "api.report",
+    "merge": "api.merge",
+    "suggest": "api.walltime",
     "State": "measure.describe.state",
     "benchmark": "measure.describe.benchmark",
     "pow2": "measure.describe.axes",

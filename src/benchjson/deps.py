@@ -10,6 +10,7 @@ from benchjson.errors import BrokenDependencyError, MissingDependencyError
 # Import name: (distribution, what it is needed for).
 _PACKAGES = {
     "colorama": ("colorama", "coloured output"),
+    "distributed": ("distributed", "--cluster"),
     "jsondiff": ("jsondiff", "showing how two devices differ"),
     "matplotlib": ("matplotlib", "plots"),
     "msgspec": ("msgspec", "reading and writing results"),

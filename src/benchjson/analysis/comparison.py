@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from benchjson.report import Report
+from benchjson.base_report import Report
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 from benchjson.stats.verdict import Verdict

@@ -9,6 +9,7 @@ from msgspec import Struct
 from benchjson import deps
 from benchjson.analysis.observations import Observations
 from benchjson.errors import DeviceMismatchError, UsageError
+from benchjson.results.hardware import model_name
 from benchjson.results.model import CPU_NAME, Device
 from benchjson.results.selection import listing
 
@@ -61,11 +62,6 @@ def pair_devices(
             )
         warnings.append(f"comparing devices that differ as [ref, cmp]: {difference}")
     return [*pairs, _cpu_pair(ref, ref_ids, cmp, cmp_ids)]
-
-
-def model_name(name: str) -> str:
-    """Drivers disagree about a GPU's prefix, and a CPU's name may end in its clock speed."""
-    return name.removeprefix("NVIDIA ").partition(" @ ")[0]
 
 
 def _chosen(side: Observations, ids: Sequence[int] | None, flag: str) -> list[int]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate, relative_iqr
 from benchjson.errors import UsageError
 from benchjson.results import tags
+from benchjson.results.hardware import hardware_of
 from benchjson.results.model import CPU_NAME, Device, Result, RunInfo, Scalar
 from benchjson.results.selection import listing
 from benchjson.results.sidecars import Sidecar, find_sidecar
@@ -94,9 +95,7 @@ def observe(
                     relative_iqr(view) if extra == "spread" else None,
                 )
             )
-    listed = {device.id: device for device in result.devices or ()}
-    used = sorted({state.device_id for state in states if state.device_id is not None})
-    devices = {i: listed.get(i) or Device(i, f"Device {i}") for i in used}
+    devices = {number: device for number, (_, device) in hardware_of(result).items()}
     noise = {source: _median_noise(states, source) for source in hints}
     return Observations(
         path,
@@ -111,13 +110,18 @@ def observe(
 
 
 def check_metric_is_recorded(metric: Metric, files: list[Observations]) -> None:
-    offered = [tag for file in files for tag in file.other_tags if not tag.startswith("nv/json/")]
+    offered = [tag for file in files for tag in file.other_tags]
     if (offered or metric.name != "time") and not any(file.hints for file in files):
-        custom_first = sorted(offered, key=lambda tag: tag.startswith(("nv/", "bj/")))
-        raise UsageError(
-            f"no state records a number for the metric {metric.name!r}; choose from "
-            f"{', '.join(SHORT_NAMES)}, or a tag: {listing(custom_first)}"
-        )
+        raise metric_not_recorded(metric, offered)
+
+
+def metric_not_recorded(metric: Metric, offered: list[str]) -> UsageError:
+    usable = (tag for tag in offered if not tag.startswith("nv/json/"))
+    custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
+    return UsageError(
+        f"no state records a number for the metric {metric.name!r}; choose from "
+        f"{', '.join(SHORT_NAMES)}, or a tag: {listing(custom_first)}"
+    )
 
 
 def file_warnings(files: list[Observations]) -> list[str]:

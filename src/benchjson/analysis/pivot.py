@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from benchjson.report import Report
+from benchjson.base_report import Report
 from benchjson.results.model import Scalar
 
 Key = tuple[Scalar | None, ...]  # a value per dimension; None where a state lacks the axis

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from benchjson.analysis.metrics import relative_iqr
 from benchjson.analysis.observations import unfinished_warning
-from benchjson.report import Report
+from benchjson.base_report import Report
 from benchjson.results import tags
 from benchjson.results.discovery import printable_path
 from benchjson.results.model import CPU_NAME, Result, Scalar, Summary

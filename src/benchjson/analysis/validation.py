@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from benchjson.report import Report
+from benchjson.base_report import Report
 
 
 class Problem(Struct, gc=False):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from benchjson.analysis.observations import unfinished_warning
-from benchjson.report import Report
+from benchjson.base_report import Report
 from benchjson.results import tags
 from benchjson.results.discovery import printable_path
 from benchjson.results.model import Benchmark, Result, Scalar

@@ -8,7 +8,8 @@ from typing import Any
 
 from benchjson.analysis.ab import find_winners, self_test_findings
 from benchjson.analysis.comparison import Comparison
-from benchjson.api.ab_rounds import FILE_NAMES, AbRounds, BenchmarkRounds, ProgramRounds
+from benchjson.analysis.observations import unfinished_warning
+from benchjson.api.ab_rounds import FILE_NAMES, AbRounds, BenchmarkRounds, ProgramRounds, Umpire
 from benchjson.api.config import load_config, parse_fail_on
 from benchjson.api.inputs import PathLike, path_text
 from benchjson.api.outputs import check_writable
@@ -94,10 +95,11 @@ def ab(
             if not unchecked:
                 warnings = programs.check_runs_own_code(command, *sides)
             metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
+            filtered = judging | {"benchmarks": benchmarks, "axes": axes}
             rounds = ProgramRounds(
-                metas, scratch, judging | {"benchmarks": benchmarks, "axes": axes}, self_test
+                Umpire(metas, scratch, filtered, self_test),
+                programs.ProgramContest(sides, command, scratch, run),
             )
-            rounds.begin(programs.ProgramContest(sides, command, scratch))
             usual_budget = _PROGRAM_BUDGET
         else:
             contest = Contest(sides, files, unchecked)
@@ -111,8 +113,9 @@ def ab(
                 run_meta(run, s.checkout, v, threads, side=s.name)
                 for s, v in zip(sides, versions, strict=True)
             ]
-            rounds = BenchmarkRounds(metas, scratch, judging, self_test)
-            rounds.begin(contest, plan, ref_states)
+            rounds = BenchmarkRounds(
+                Umpire(metas, scratch, judging, self_test), contest, plan, ref_states
+            )
             usual_budget, warnings = (
                 default_budget(len(ref_states), contest.start_seconds),
                 contest.warnings,
@@ -135,8 +138,9 @@ def ab(
     if self_test:
         labels[0], comparison.self_test = "itself", self_test_findings(everything.rows)
     comparison.ref, comparison.cmp = labels
+    no_use_here = set(map(unfinished_warning, comparison.unfinished))  # there is no --resume
     comparison.unfinished = [] if complete else ["the run"]
-    comparison.warnings = warnings + [w for w in comparison.warnings if "unfinished" not in w]
+    comparison.warnings = warnings + [w for w in comparison.warnings if w not in no_use_here]
     return comparison
 
 

@@ -3,9 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
-
-from msgspec.structs import replace
+from typing import Any, NamedTuple
 
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.api.compare import compare
@@ -22,15 +20,21 @@ from benchjson.results.writer import write_result
 FILE_NAMES = ("ref.json", "cmp.json")
 
 
+class Umpire(NamedTuple):
+    """How the sides are written and judged."""
+
+    metas: list[Meta]
+    scratch: str
+    judging: dict[str, Any]
+    exhaust: bool  # settled rows go on too
+
+
 class AbRounds(ABC):
     """Every verdict comes from writing both sides and comparing the files, as a user could."""
 
-    def __init__(
-        self, metas: list[Meta], scratch: str, judging: dict[str, Any], exhaust: bool
-    ) -> None:
-        self.metas = metas
+    def __init__(self, umpire: Umpire) -> None:
+        self.metas, self._scratch, self._judging, self._exhaust = umpire
         self.on_progress: Callable[[int, int | None], None] = lambda pairs, open_rows: None
-        self._scratch, self._judging, self._exhaust = scratch, judging, exhaust
         self._open_rows: int | None = None
 
     @abstractmethod
@@ -60,7 +64,10 @@ class AbRounds(ABC):
 
 
 class BenchmarkRounds(AbRounds):
-    def begin(self, contest: Contest, plan: Plan, ref_states: list[PlannedState]) -> None:
+    def __init__(
+        self, umpire: Umpire, contest: Contest, plan: Plan, ref_states: list[PlannedState]
+    ) -> None:
+        super().__init__(umpire)
         self._contest, self._plan = contest, plan
         self._states = list(zip(ref_states, plan.states, strict=True))
         self._tallies = [(Tally(), Tally()) for _ in ref_states]
@@ -109,7 +116,8 @@ class BenchmarkRounds(AbRounds):
 
 
 class ProgramRounds(AbRounds):
-    def begin(self, contest: ProgramContest) -> None:
+    def __init__(self, umpire: Umpire, contest: ProgramContest) -> None:
+        super().__init__(umpire)
         self._contest = contest
 
     def play_round(self, number: int, go_on: Callable[[], bool]) -> None:
@@ -122,7 +130,5 @@ class ProgramRounds(AbRounds):
     def write(self, directory: str, complete: bool, with_samples: bool) -> None:
         for pool, meta, name in zip(self._contest.pools, self.metas, FILE_NAMES, strict=True):
             assert meta.benchjson
-            write_result(
-                os.path.join(directory, name),
-                pool.result(replace(meta.benchjson, complete=complete)),
-            )
+            meta.benchjson.complete = complete
+            write_result(os.path.join(directory, name), pool.result(meta))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from benchjson.api.plot_kinds import Request
     from benchjson.render.plots.canvas import Page
 
-KINDS = ("scaling", "change", "histogram", "bandwidth", "walltime", "timeline")
+KINDS = ("scaling", "change", "histogram", "bandwidth", "walltime", "timeline", "history")
 _SUFFIXES = (".png", ".svg", ".pdf")
 _TEMPLATE_FIELD = re.compile(r"\{(benchmark|device|axis|pair)\}")
 
@@ -116,6 +116,7 @@ def _documents(
         "histogram": plot_kinds.sample_pages,
         "bandwidth": plot_kinds.bandwidth_pages,
         "timeline": plot_kinds.stamped_pages,
+        "history": plot_kinds.step_pages,
         "walltime": plot_kinds.walltime_pages,
     }[kind]
     return kind, {output: make_pages(request)}

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from benchjson.analysis import points as point_analysis
 from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.history.steps import harm
 from benchjson.analysis.metrics import Metric, parse_metric
 from benchjson.analysis.observations import (
     check_metric_is_recorded,
@@ -17,17 +18,20 @@ from benchjson.analysis.observations import (
 from benchjson.analysis.points import Point
 from benchjson.analysis.walltime import Level, WalltimeBy
 from benchjson.api.compare import compare
+from benchjson.api.history import read_history
 from benchjson.api.inputs import Reader
 from benchjson.api.walltime import walltime
 from benchjson.errors import DeviceMismatchError, InputError, NothingToCompareError, UsageError
 from benchjson.render.plots import rows
 from benchjson.render.plots.canvas import Page
 from benchjson.render.plots.histogram import histogram_pages
+from benchjson.render.plots.history import PANELS_PER_PAGE, history_pages
 from benchjson.render.plots.scaling import scaling_pages
 from benchjson.render.plots.timeline import timeline_pages
 from benchjson.results.selection import BenchmarkFilter, listing, parse_selection
 
 MAX_PAGES = 40
+_LEAST_HISTORY_PANELS = 2 * PANELS_PER_PAGE
 _MOST_ROWS = MAX_PAGES * rows.ROWS_PER_PAGE
 
 
@@ -115,6 +119,25 @@ def stamped_pages(request: Request) -> list[Page]:
             "folder that must stay beside the JSON"
         )
     return timeline_pages(points, point_analysis.trace)
+
+
+def step_pages(request: Request) -> list[Page]:
+    """States with steps come first. Of the others, a large suite shows only those asked for."""
+    found, series = read_history(
+        request.paths,
+        request.metric,
+        request.higher_is_better,
+        benchmarks=request.benchmarks,
+        axes=request.axes,
+        jobs=request.jobs,
+    )
+    request.warnings += found.warnings
+    series.sort(key=lambda one: max(map(harm, one.steps), default=(False, 0.0)), reverse=True)
+    shown = max(sum(bool(one.steps) for one in series), _LEAST_HISTORY_PANELS)
+    if len(series) > shown and not (request.benchmarks or request.axes):
+        request.warnings.append(f"left out {len(series) - shown} states without a step; see -b")
+        del series[shown:]
+    return history_pages(found.runs, series)
 
 
 def walltime_pages(request: Request) -> list[Page]:

@@ -7,18 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from benchjson import deps
-from benchjson.measure.schedule import default_processes
 from benchjson.measure.tally import Tally
 
 
 @contextlib.contextmanager
-def run_progress(
-    tallies: list[Tally], processes: int | None, show: bool
-) -> Iterator[Callable[[int], None]]:
+def run_progress(tallies: list[Tally], planned: int, show: bool) -> Iterator[Callable[[int], None]]:
     if not show:
         yield lambda number: None
         return
-    planned = processes or default_processes(len(tallies))
     counted = [planned if t.done else min(len(t.visits), planned) for t in tallies]
     layout = "measuring {percentage:3.0f}% |{bar}| {elapsed} so far, {remaining} left"
     with deps.require("tqdm").tqdm(

@@ -16,14 +16,14 @@ RESULT_IS_SAVED = "the result itself is saved"
 
 
 def choose_output(
-    path: str | None, commit: str | None, force: bool, resume: bool
+    path: str | None, commit: str | None, force: bool, resume: bool, suffix: str = ""
 ) -> tuple[str, bool]:
-    """The path, and whether `resume` found the run there finished already."""
+    """The path, and whether `resume` found it finished. `suffix` ends a name that we choose."""
     if path is None or os.path.isdir(path) or path.endswith(("/", os.sep)):
         directory = path or RESULTS_DIRECTORY
         if not resume:
-            return _new_name(directory, commit), False
-        journals = glob.glob(os.path.join(glob.escape(directory), "*" + journal.SUFFIX))
+            return _new_name(directory, commit, suffix), False
+        journals = glob.glob(os.path.join(glob.escape(directory), f"*{suffix}*{journal.SUFFIX}"))
         if not journals:
             raise UsageError(
                 f"--resume: there is no unfinished run in {directory}; name one with -o"
@@ -60,10 +60,10 @@ def write_copy(source: str, target: str, cpu_as_gpu: bool = False) -> None:
         Export(source, target, cpu_as_gpu, copy_samples=False).write(load(source))
 
 
-def _new_name(directory: str, commit: str | None) -> str:
+def _new_name(directory: str, commit: str | None, suffix: str) -> str:
     stem = time.strftime(RUN_TIME_FORMAT, time.gmtime()) + (f"-{commit[:8]}" if commit else "")
     paths = (
-        os.path.join(directory, f"{stem}{f'_{n}' if n > 1 else ''}.json")
+        os.path.join(directory, f"{stem}{suffix}{f'_{n}' if n > 1 else ''}.json")
         for n in itertools.count(1)
     )
     path = next(path for path in paths if not os.path.lexists(path))

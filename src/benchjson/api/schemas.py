@@ -5,7 +5,9 @@ from typing import Any
 import msgspec
 
 from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.history.values import History
 from benchjson.analysis.pivot import Pivot
+from benchjson.analysis.suggestions import Suggestions
 from benchjson.analysis.tables import StateList, Tables
 from benchjson.analysis.validation import Validation
 from benchjson.analysis.walltime import Walltime, WalltimeBy
@@ -17,6 +19,8 @@ _TYPES = {
     "table": Tables,
     "pivot": Pivot,
     "validate": Validation,
+    "history": History,
+    "suggest": Suggestions,
     "compare": Comparison,
     "walltime": Walltime,
     "walltime-by": WalltimeBy,

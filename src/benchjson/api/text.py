@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from benchjson.base_report import Report
 from benchjson.errors import UsageError
 from benchjson.render.table import Sheet, Style, csv_table, records
-from benchjson.report import Report
 
 Format = Literal["markdown", "json", "csv", "html"]
 
@@ -21,6 +21,8 @@ _RENDERERS = {
     "Tables": ("result_text", "tables"),
     "Pivot": ("pivot_text", "pivot"),
     "StateList": ("plan_text", "list"),
+    "History": ("history_text", "history"),
+    "Suggestions": ("suggestion_text", "suggestions"),
     "Validation": ("validation_text", "validation"),
 }
 

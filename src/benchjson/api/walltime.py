@@ -1,7 +1,7 @@
 """`benchjson.walltime`."""
 
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from benchjson.analysis.walltime import (
     Level,
@@ -17,6 +17,9 @@ from benchjson.api.inputs import PathLike, Reader
 from benchjson.errors import UsageError
 from benchjson.results.discovery import printable_path
 from benchjson.results.selection import BenchmarkFilter, parse_selection
+
+if TYPE_CHECKING:
+    from benchjson.analysis.suggestions import Suggestions
 
 
 def walltime(
@@ -37,8 +40,7 @@ def walltime(
         raise UsageError(f"by is {by!r}; choose from {', '.join(get_args(Level))}")
     if sort not in ("input", "time"):
         raise UsageError(f"sort is {sort!r}; choose input or time")
-    if top is not None and top < 1:
-        raise UsageError(f"top is {top}; give a count of at least 1")
+    _check_top(top)
     selection = parse_selection(benchmarks, axes)
     warnings: list[str] = []
     files = Reader(file_time, False, jobs, progress).read_paths(paths, warnings)
@@ -53,3 +55,29 @@ def walltime(
     if by_time:
         flat.rows = longest(flat.rows, top)
     return flat
+
+
+def suggest(
+    *paths: PathLike,
+    top: int | None = None,
+    benchmarks: Iterable[BenchmarkFilter] = (),
+    axes: Iterable[str] = (),
+    jobs: int | None = None,
+    progress: bool = False,
+) -> "Suggestions":
+    """The axis values whose removal saves most, and the states that ended by timeout."""
+    from benchjson.analysis import suggestions
+
+    _check_top(top)
+    selection = parse_selection(benchmarks, axes)
+    warnings: list[str] = []
+    suites = Reader(suggestions.suite_time, False, jobs, progress).read_paths(paths, warnings)
+    report = summarize(
+        [suite.times for suite in suites], selection, list(map(printable_path, warnings))
+    )
+    return suggestions.suggest(suites, report, top or suggestions.DEFAULT_TOP)
+
+
+def _check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise UsageError(f"top is {top}; give a count of at least 1")

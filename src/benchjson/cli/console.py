@@ -7,7 +7,9 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import benchjson
 from benchjson import deps
 from benchjson.errors import BenchjsonError
 from benchjson.render.escape import visible
@@ -34,13 +36,18 @@ class Console:
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe, also on Windows
                 raise BenchjsonError(f"cannot write the output: {error.strerror}") from None
 
-    def deliver(self, text: str, path: str | None, force: bool) -> None:
-        """To a new file, or without `path` to stdout."""
+    def show(self, report: Any, args: argparse.Namespace, **style: bool) -> None:
+        """As the flags of `add_text_output` say, and to the file of any -o."""
+        path = getattr(args, "output", None)
+        color = args.format == "markdown" and self.use_color(
+            bool(args.color) if path else args.color
+        )
+        text = benchjson.to_text(report, args.format, color=color, **style)
         if path is None:
             return self.write(text)
         from benchjson.api.outputs import check_writable, write_text
 
-        check_writable(path, force)
+        check_writable(path, args.force)
         write_text(path, text)
         self.note([f"wrote {path}"])
 

@@ -8,25 +8,35 @@ import benchjson
 from benchjson.cli import options
 from benchjson.cli.console import DONE, GATE_FAILED, Console, run_command
 
-_DESCRIPTION = """validate|convert ...
+_DESCRIPTION = """validate|convert|merge ...
 Work on the result files themselves. Each action has its own --help."""
 _VALIDATE = """[PATH ...]
 Check results against the schema and for sense.
 Exit status: 0 valid, 1 a problem was found, 2 not done."""
 _CONVERT = """[PATH ...]
 Write results of any format as current nvbench JSON, or as one tidy CSV."""
+_MERGE = """PATH ... -o OUT.json
+Join shards into a whole run, and repeated runs into replicates."""
 _EXAMPLES = {
     "validate": "  bench-json validate results/\n",
     "convert": """\
   bench-json convert gbench.json -o run.json --cpu-as-gpu
   bench-json convert results/ -o all.csv
 """,
+    "merge": """\
+  bench-json merge shards/ -o results/nightly.json
+  bench-json merge main1.json main2.json main3.json -o main.json
+""",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    actions = {"validate": (_validate_parser, _validate), "convert": (_convert_parser, _convert)}
+    actions = {
+        "validate": (_validate_parser, _validate),
+        "convert": (_convert_parser, _convert),
+        "merge": (_merge_parser, _merge),
+    }
     if words and words[0] in actions:
         make_parser, action = actions[words[0]]
         return run_command(make_parser(), action, argv, skip=1)
@@ -80,4 +90,29 @@ def _convert(args: argparse.Namespace, console: Console) -> int:
     )
     console.write(done.text or "")
     console.note([*done.warnings, *(f"wrote {path}" for path in done.files)])
+    return DONE
+
+
+def _merge_parser() -> argparse.ArgumentParser:
+    parser = options.Parser("bench-json merge", _MERGE, _EXAMPLES["merge"])
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="result files or directories")
+    add("-o", "--output", required=True, metavar="FILE", help="the merged result")
+    add(
+        "--allow-missing",
+        action="store_true",
+        help="go on without some shards; it counts as unfinished",
+    )
+    add("--mix-commits", action="store_true", help="go on though the runs are of different commits")
+    add("--force", action="store_true", help="replace an existing output")
+    return parser
+
+
+def _merge(args: argparse.Namespace, console: Console) -> int:
+    names = ("output", "allow_missing", "mix_commits", "force")
+    done = benchjson.merge(*args.paths, **{name: getattr(args, name) for name in names})
+    counts = (
+        f"{done.states} state(s) from {len(done.inputs)} file(s), {done.repeated} of them repeated"
+    )
+    console.note([*done.warnings, f"wrote {done.path}: {counts}"])
     return DONE

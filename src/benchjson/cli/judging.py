@@ -17,8 +17,7 @@ _ARGUMENTS = (
 )
 
 
-def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """Returns the group of output flags."""
+def add_thresholds(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     verdicts = parser.add_argument_group("verdicts")
     options.add_metric(verdicts)
     add = verdicts.add_argument
@@ -34,8 +33,14 @@ def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         metavar="PERCENT",
         help="the widest SAME interval (default: 5; 10 for separate CPU runs)",
     )
-    add("--fail-on", metavar="VERDICTS", help="never, or a list (default: slow,failed)")
     add("--config", metavar="FILE", help="thresholds (default: [tool.benchjson] in pyproject.toml)")
+    return verdicts
+
+
+def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Returns the group of output flags."""
+    add = add_thresholds(parser).add_argument
+    add("--fail-on", metavar="VERDICTS", help="never, or a list (default: slow,failed)")
 
     add = parser.add_argument_group("devices").add_argument
     add("--ignore-devices", action="store_true", help="compare across different hardware")

@@ -17,6 +17,13 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
         "--tag", dest="tags", action="append", help="states with this tag; repeatable"
     )
     group.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        metavar="[NAME:]AXIS=VALUES",
+        help="leave these states out; repeatable",
+    )
+    group.add_argument(
         "--range", dest="letters", metavar="A-C,X", help="benchmarks by first letter"
     )
     _add(
@@ -76,6 +83,7 @@ def add_limits(
 def choices(args: argparse.Namespace) -> dict[str, Any]:
     """The API's arguments. A flag given once holds for the whole run, wherever it stands."""
     chosen = {**options.filters(args), "tags": args.tags or (), "letters": args.letters}
+    chosen["without"] = args.without
     uses = Counter(name for name, _ in args.filters or ())
     per_benchmark: dict[str, dict[str, Any]] = {}
     scope = chosen

@@ -38,12 +38,12 @@ def count(text: str) -> int:
     return int(text)
 
 
-def add_paths(parser: argparse.ArgumentParser) -> None:
+def add_paths(parser: argparse.ArgumentParser, default: str = "the newest run in results/") -> None:
     parser.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
-        help="result files or directories (default: the newest run in results/)",
+        help=f"result files or directories (default: {default})",
     )
 
 
@@ -98,9 +98,15 @@ def add_metric(group: argparse._ActionsContainer) -> None:
     )
 
 
-def add_text_output(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_text_output(
+    parser: argparse.ArgumentParser, default: str = "markdown"
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
-    group.add_argument("--format", choices=["markdown", "json", "csv"], default="markdown")
+    group.add_argument(
+        "--format",
+        choices=list(dict.fromkeys([default, "markdown", "json", "csv"])),
+        default=default,
+    )
     group.add_argument(
         "--color",
         action=argparse.BooleanOptionalAction,

@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add = group.add_argument
     add(
         "--kind",
-        choices=["scaling", "change", "histogram", "bandwidth", "walltime", "timeline"],
+        choices=["scaling", "change", "histogram", "bandwidth", "walltime", "timeline", "history"],
         help="default: the one that fits the input",
     )
     add("-o", "--output", metavar="FILE", help="a PNG, SVG or PDF (default: open a window)")

@@ -17,6 +17,7 @@ _EXAMPLES = """\
   bench-run benchmarks/
   bench-run ops.py -b add -a 'n[pow2]=[10:20:5]' --devices cuda -o add.json
   bench-run ops.py --tag short --processes 1
+  bench-run benchmarks/ --devices all --jobs 8 --shard 1/4 -o shards/1.json
 """
 _STREAMS = ("stdout", "stderr")
 
@@ -40,6 +41,20 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="fresh processes per state; 1 is a quick look (default: 5; 9 for large suites)",
     )
+
+    add = parser.add_argument_group("spreading a run").add_argument
+    add(
+        "-j",
+        "--jobs",
+        type=options.count,
+        default=1,
+        metavar="N",
+        help="GPUs to measure on at once",
+    )
+    add("--shard", metavar="I/N", help="only the Ith of N shares, from 1; see bench-json merge")
+    add("--balance", metavar="OLD.json", help="even the shares by that run's walltimes")
+    add("--cluster", metavar="ADDRESS", help="measure on the workers of this Dask scheduler")
+    add("--send", action="append", default=[], metavar="PATH", help="more files for those workers")
 
     add = options.add_text_output(parser).add_argument
     add(
@@ -69,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
-    chosen = measuring.choices(args)
+    chosen = measuring.choices(args) | {"shard": args.shard, "balance": args.balance}
     if args.list:
         console.write(
             benchjson.to_text(benchjson.list_benchmarks(*args.paths, **chosen), args.format)
@@ -94,6 +109,9 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         *args.paths,
         output=result,
         processes=args.processes,
+        jobs=args.jobs,
+        cluster=args.cluster,
+        send=args.send,
         samples=args.samples,
         force=args.force,
         resume=args.resume,

@@ -61,8 +61,5 @@ def _table(args: argparse.Namespace, console: Console) -> int:
         **options.filters(args),
     )
     console.note(report.warnings)
-    color = args.format == "markdown" and console.use_color(
-        bool(args.color) if args.output else args.color
-    )
-    console.deliver(benchjson.to_text(report, args.format, color=color), args.output, args.force)
+    console.show(report, args)
     return DONE

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 import benchjson
 from benchjson.cli import options
@@ -13,6 +14,7 @@ _EXAMPLES = """\
   bench-walltime results/
   bench-walltime results/ --by state --top 10
   bench-walltime results/ --by axis --sort time --format csv
+  bench-walltime --suggest
 """
 
 
@@ -30,19 +32,25 @@ def _parser() -> argparse.ArgumentParser:
     add("--sort", choices=["input", "time"], default="input", help="time puts the longest first")
     add("--top", type=options.count, metavar="N", help="only the N longest rows of each table")
     add("--split-axes", action="store_true", help="a column per axis in place of the state's name")
+    add("--suggest", action="store_true", help="what would save most, and the flags that do it")
     return parser
 
 
 def _walltime(args: argparse.Namespace, console: Console) -> int:
-    report = benchjson.walltime(
-        *args.paths,
-        by=args.by or ("state" if args.format == "csv" else None),
-        sort=args.sort,
-        top=args.top,
-        jobs=args.jobs,
-        progress=console.is_watched,
+    shared = {
+        "top": args.top,
+        "jobs": args.jobs,
+        "progress": console.is_watched,
         **options.filters(args),
+    }
+    if args.suggest and args.by:
+        raise benchjson.UsageError("choose one of --suggest and --by")
+    by: Any = args.by or ("state" if args.format == "csv" else None)
+    report = (
+        benchjson.suggest(*args.paths, **shared)
+        if args.suggest
+        else benchjson.walltime(*args.paths, by=by, sort=args.sort, **shared)
     )
     console.note(report.warnings)
-    console.write(benchjson.to_text(report, args.format, split_axes=args.split_axes))
+    console.show(report, args, split_axes=args.split_axes)
     return DONE

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchjson.errors import UsageError
 from benchjson.measure.describe.benchmark import THREADS_AXIS
 from benchjson.measure.messages import ListedBenchmark, Listing
+from benchjson.results.axis_syntax import parse_axis_spec
 from benchjson.results.selection import (
     BenchmarkFilter,
     Scope,
@@ -26,6 +28,7 @@ class Choices(Struct):
     letters: str | None
     options: Mapping[str, Any]
     per_benchmark: Mapping[str, Mapping[str, Any]]  # options by -b pattern
+    without: Selection
 
     @property
     def scopes(self) -> tuple[Scope, ...]:
@@ -42,12 +45,26 @@ def make_choices(
     tags: Sequence[str] = (),
     letters: str | None = None,
     per_benchmark: Mapping[str, Mapping[str, Any]] | None = None,
+    without: Iterable[str] = (),
     **options: Any,
 ) -> Choices:
     if isinstance(options.get("threads"), int):
         options["threads"] = [options["threads"]]
     tags = [tags] if isinstance(tags, str) else tags
-    return Choices(parse_selection(benchmarks, axes), tags, letters, options, per_benchmark or {})
+    removals = Selection(tuple(map(_removal, [without] if isinstance(without, str) else without)))
+    selection = parse_selection(benchmarks, axes)
+    return Choices(selection, tags, letters, options, per_benchmark or {}, removals)
+
+
+def _removal(text: str) -> Scope:
+    """[BENCHMARK:]AXIS=VALUES."""
+    head, equals, values = text.partition("=")
+    if not equals:
+        raise UsageError(f"--without {text!r}: write AXIS=VALUES, or BENCHMARK:AXIS=VALUES")
+    benchmark, _, axis = head.rpartition(":")
+    spec = parse_axis_spec(f"{axis}={values}")
+    # One value may itself look like a list.
+    return Scope(benchmark or None, (replace(spec, texts=(*spec.texts, values)),))
 
 
 def chosen_places(

@@ -29,7 +29,8 @@ def find_benchmark_files(paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(os.path.abspath, found)))
 
 
-def _search(root: str) -> Iterator[str]:
+def files_below(root: str) -> Iterator[str]:
+    """Without hidden files, caches and virtual environments."""
     for directory, folders, names in os.walk(root):
         folders[:] = [
             folder
@@ -37,10 +38,14 @@ def _search(root: str) -> Iterator[str]:
             if not folder.startswith((".", "__"))
             and not os.path.exists(os.path.join(directory, folder, "pyvenv.cfg"))
         ]
-        for name in names:
-            path = os.path.join(directory, name)
-            if name.endswith(".py") and not name.startswith((".", "_")) and os.path.isfile(path):
-                with open(path, "rb") as file:
-                    text = file.read()
-                if b"benchjson" in text and _DEFINES_BENCHMARKS.search(text):
-                    yield path
+        paths = (os.path.join(directory, name) for name in names if not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
+
+
+def _search(root: str) -> Iterator[str]:
+    for path in files_below(root):
+        if path.endswith(".py") and not os.path.basename(path).startswith("_"):
+            with open(path, "rb") as file:
+                text = file.read()
+            if b"benchjson" in text and _DEFINES_BENCHMARKS.search(text):
+                yield path

@@ -47,5 +47,4 @@ def result_state(
 
 def result_benchmark(benchmark: PlannedBenchmark) -> Benchmark[Summary]:
     axes = declare_axes([state.axes for state in benchmark.states], benchmark.pow2_axes)
-    devices = list(dict.fromkeys(state.device_id for state in benchmark.states))
-    return Benchmark(benchmark.name, [], benchmark.index, devices, axes)
+    return Benchmark(benchmark.name, [], benchmark.index, [], axes)

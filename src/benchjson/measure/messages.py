@@ -41,6 +41,7 @@ class Listing:
     gpus: list[dict[str, Label | bool]] = field(default_factory=list)  # as in a result's devices
     no_gpu_reason: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    local_code: list[str] = field(default_factory=list)  # imported modules that are not installed
     error: str | None = None
 
 
@@ -120,6 +121,8 @@ class Visit:
     notes: list[str] = field(default_factory=list)
     counts: dict[str, float] = field(default_factory=dict)
     customs: list[Custom] = field(default_factory=list)
+    # On a cluster, a state's first visit names its device, and drops any earlier visits.
+    hardware: dict[str, Label | bool] | None = None
     # bench-ab only; see Replicate.
     pair: int | None = None
     paired: float | None = None

@@ -54,15 +54,19 @@ class Plan(Struct):
         return [state for benchmark in self.benchmarks for state in benchmark.states]
 
 
-def make_plan(found: Listing, choices: Choices) -> Plan:
+def make_plan(found: Listing, choices: Choices, cpu: str | None = None) -> Plan:
     names = _distinct_names(found.benchmarks)
     check_choices(found.benchmarks, names, choices)
     gpus = [msgspec.convert(gpu, Device) for gpu in found.gpus]
     # GPUs keep their own ids, so the stand-ins come after them.
     devices = {f"cuda:{gpu.id}": gpu for gpu in gpus}
-    devices |= {"cpu": Device(len(gpus), cpu_model()), "cuda": Device(len(gpus) + 1, NO_GPU_NAME)}
+    devices |= {
+        "cpu": Device(len(gpus), cpu or cpu_model()),
+        "cuda": Device(len(gpus) + 1, NO_GPU_NAME),
+    }
 
     benchmarks = []
+    offered: list[tuple[str, int, dict[str, Label]]] = []
     total = 0
     for index, (name, listed) in enumerate(zip(names, found.benchmarks, strict=True)):
         scopes = [s for s in choices.scopes if s.holds_benchmark(name, index)]
@@ -75,9 +79,20 @@ def make_plan(found: Listing, choices: Choices) -> Plan:
         benchmark = _plan_benchmark(
             listed, name, index, scopes, choices.tags, options, places, devices, found
         )
+        if choices.without.scopes:
+            offered += [(name, index, state.axes) for state in benchmark.states]
+            benchmark.states = [
+                s for s in benchmark.states if not choices.without.holds(name, index, s.axes)
+            ]
         benchmarks += [benchmark] if benchmark.states else []
         if (total := total + len(benchmark.states)) > MAX_STATES:
             raise UsageError(f"the run has over {MAX_STATES} states; choose some with -b and -a")
+    try:
+        choices.without.check_all_used(offered)
+    except UsageError as error:
+        raise UsageError(
+            f"--without {str(error).removeprefix('-a ').removeprefix('-b ')}"
+        ) from None
     if not benchmarks:
         offers = (
             f"{n} ({', '.join(b.devices)})" for n, b in zip(names, found.benchmarks, strict=True)

@@ -54,7 +54,7 @@ def run_meta(
         commit_time=checkout.commit_time,
         dirty=checkout.dirty,
         versions=versions,
-        system=f"{platform.system()} {platform.machine()}",
+        system=system_name(),
         cpu=cpu_model(),
         cores=os.cpu_count(),
         threads=sorted(set(threads)),
@@ -121,6 +121,10 @@ def code_fingerprint(files: Sequence[str], checkout: Checkout) -> str:
         with open(path, "rb") as file:
             digest.update(file.read())
     return digest.hexdigest()
+
+
+def system_name() -> str:
+    return f"{platform.system()} {platform.machine()}"
 
 
 @cache

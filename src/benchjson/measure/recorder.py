@@ -1,6 +1,7 @@
 """Keeps a run's result file readable and current while the run goes on."""
 
 import time
+from collections.abc import Callable
 
 from benchjson.measure.journal import Header, Journal
 from benchjson.measure.messages import Visit
@@ -21,6 +22,7 @@ class Recorder:
         self.tallies = [Tally() for _ in plan.states]
         self._file = ResultFile(output, plan, header.meta, self.tallies, with_samples)
         self._header, self._journal = header, Journal(output)
+        self.on_visit: Callable[[int], None] = lambda number: None
         self._unsaved = False
         self._save_at = 0.0
 
@@ -42,9 +44,11 @@ class Recorder:
         self._journal.append(number, visit)
         self.tallies[number].add(visit)
         self._unsaved = True
-        self.save_if_due()
+        self.on_visit(number)
+        self.while_waiting()
 
-    def save_if_due(self) -> None:
+    def while_waiting(self) -> None:
+        """Save, if that is due."""
         if self._unsaved and time.monotonic() >= self._save_at:
             self.save()
 

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from benchjson.errors import BenchjsonError
 from benchjson.measure.layout import result_benchmark, result_state
 from benchjson.measure.plan import Plan
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
-from benchjson.results.model import LazySummary, Meta, Result, Summary
+from benchjson.results.model import Device, LazySummary, Meta, Result, Summary
 from benchjson.results.reader import read_result
 from benchjson.results.sidecars import HINTS, STAMPS_FOLDER, TIMES_FOLDER, folder_of, little_endian
 from benchjson.results.writer import make_record, remove_if_present, write_result, write_whole
@@ -30,7 +31,9 @@ class ResultFile:
         self._states = [(b, state) for b in plan.benchmarks for state in b.states]
         self._benchmarks = [result_benchmark(benchmark) for benchmark in plan.benchmarks]
         self._encoded = [msgspec.Raw()] * len(tallies)
-        self._visits_encoded = [-1] * len(tallies)
+        self._revisions = [-1] * len(tallies)
+        self._devices = {device.id: device for device in plan.devices}
+        self._device_ids = [state.device_id for _, state in self._states]
         self._holds_output = False
 
     def write_unfinished(self, path: str) -> None:
@@ -47,18 +50,31 @@ class ResultFile:
 
     def _result(self, complete: bool) -> Result[Summary]:
         for number, tally in enumerate(self._tallies):
-            if self._visits_encoded[number] != len(tally.visits):
+            if self._revisions[number] != tally.revision:
                 self._encoded[number] = msgspec.Raw(self._encode(number))
-                self._visits_encoded[number] = len(tally.visits)
+                self._revisions[number] = tally.revision
         self._info.complete = complete
         encoded: Any = iter(self._encoded)
+        device_ids = iter(self._device_ids)
         for written, planned in zip(self._benchmarks, self._plan.benchmarks, strict=True):
             written.states = [next(encoded) for _ in planned.states]
-        return Result(meta=self._meta, devices=self._plan.devices, benchmarks=self._benchmarks)
+            written.devices = list({next(device_ids): None for _ in planned.states})
+        devices = [self._devices[number] for number in sorted(set(self._device_ids))]
+        return Result(meta=self._meta, devices=devices, benchmarks=self._benchmarks)
+
+    def _device_of(self, number: int) -> Device:
+        """The planned one, unless a cluster's worker named its own."""
+        visits = self._tallies[number].visits
+        if visits and visits[0].hardware:
+            own = msgspec.convert(visits[0].hardware, Device)
+            alike = (n for n, known in self._devices.items() if replace(own, id=n) == known)
+            self._device_ids[number] = place = next(alike, max(self._devices) + 1)
+            self._devices[place] = replace(own, id=place)
+        return self._devices[self._device_ids[number]]
 
     def _encode(self, number: int) -> bytes:
         (benchmark, planned), tally = self._states[number], self._tallies[number]
-        device = next(device for device in self._plan.devices if device.id == planned.device_id)
+        device = self._device_of(number)
         state = result_state(benchmark, planned, device, tally, self._info)
         if self._with_samples and state.summaries and not state.is_skipped:
             tag = tags.SAMPLE_TIMES[

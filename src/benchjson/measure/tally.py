@@ -10,6 +10,10 @@ from benchjson.stats.summary import FLOOR_PERCENTILE, SampleSummary, percentile,
 
 class Tally:
     def __init__(self) -> None:
+        self.revision = 0  # counts the changes
+        self._clear()
+
+    def _clear(self) -> None:
         self.visits: list[Visit] = []  # without their samples, which are pooled below
         self.replicates: list[tuple[Visit, SampleSummary]] = []
         self.samples = array("d")
@@ -17,6 +21,9 @@ class Tally:
         self.stamps = array("q")
 
     def add(self, visit: Visit) -> None:
+        self.revision += 1
+        if visit.hardware:
+            self._clear()
         if visit.samples:
             self.replicates.append((visit, summarize(visit.samples)))
         self.samples.extend(visit.samples)

@@ -13,7 +13,7 @@ from benchjson.render.labels import (
     axis_names,
     device_label,
     metric_label,
-    point_labels,
+    state_label,
 )
 from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
 from benchjson.stats.doubts import REMEDIES
@@ -39,7 +39,8 @@ def comparison_markdown(comparison: Comparison, style: Style) -> Iterator[str]:
     if comparison.winners:
         yield "# Winners\n"
         yield _winners(comparison.winners)
-    yield from _summary(comparison, several_files, paint)
+    yield "# Summary\n"
+    yield from summary_markdown(comparison, paint)
 
 
 def comparison_sheet(comparison: Comparison) -> Sheet:
@@ -137,7 +138,10 @@ def _winners(winners: list[Winner]) -> str:
     )
 
 
-def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Iterator[str]:
+def summary_markdown(
+    comparison: Comparison, paint: Paint, with_worst: bool = True
+) -> Iterator[str]:
+    several_files = comparison.files > 1
     counts = [
         (paint or str)(f"{count} {verdict}")
         for verdict, count in comparison.counts.items()
@@ -167,10 +171,9 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
         lines.append(f"Gate passed with {escape.markdown(unsure)}")
     else:
         lines.append("Gate passed")
-    yield "# Summary\n"
     yield "".join(f"- {line}\n" for line in lines)
 
-    if rows := comparison.worst:
+    if with_worst and (rows := comparison.worst):
         names = [escape.markdown(_state_name(row, several_files)) for row in rows]
         yield "Worst rows:\n"
         yield markdown_table(
@@ -185,7 +188,5 @@ def _summary(comparison: Comparison, several_files: bool, paint: Paint) -> Itera
 
 
 def _state_name(row: Row, with_file: bool) -> str:
-    parts = [f"{row.file}:" if with_file else "", row.benchmark]
-    parts += [f"[{row.device_id}]" if row.device_id else ""]
-    parts += [*point_labels([row.axes], row.pow2_axes), f"#{row.repeat}" if row.repeat > 1 else ""]
-    return " ".join(filter(None, parts))
+    name = f"{row.benchmark} [{row.device_id}]" if row.device_id else row.benchmark
+    return state_label(row.file if with_file else None, name, row.axes, row.pow2_axes, row.repeat)

@@ -26,3 +26,9 @@ def spreadsheet(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     text = visible(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def code(text: str) -> str:
+    """For a table's cell, in a form that can be copied from the terminal too."""
+    text = visible(text)
+    return markdown(text) if "`" in text or "|" in text or not text else f"`{text}`"

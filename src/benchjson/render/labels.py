@@ -1,6 +1,8 @@
 """Names for metrics and states, shared by tables and plots."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Protocol
 
 from benchjson.render.units import axis_labels
 from benchjson.results import tags
@@ -24,6 +26,8 @@ _METRICS = {
 
 def metric_label(metric: str, statistic: str | None = None) -> str:
     label = _METRICS.get(metric, metric)
+    if statistic == "min":
+        return f"least {label}"
     if statistic == "floor":
         return f"{label} at the floor"
     return f"{statistic} {label}" if statistic and metric in tags.SERIES else label
@@ -59,3 +63,27 @@ def point_labels(points: Sequence[Axes], pow2_axes: Iterable[str] = ()) -> list[
         " ".join(f"{name}={columns[name][row]}" for name in point)
         for row, point in enumerate(points)
     ]
+
+
+def state_label(
+    file: str | None, benchmark: str, axes: Axes, pow2_axes: Iterable[str], repeat: int
+) -> str:
+    parts = [file and f"{file}:", benchmark, *point_labels([axes], pow2_axes)]
+    return " ".join(filter(None, [*parts, f"#{repeat}" if repeat > 1 else ""]))
+
+
+class _State(Protocol):
+    benchmark: str
+    axes: Axes
+    pow2_axes: tuple[str, ...]
+    repeat: int
+
+
+def state_labels(states: Sequence[_State]) -> Iterator[str]:
+    """Each state's axes and repeat. Floats that would print alike are told apart."""
+    for (_, pow2), group in groupby(states, lambda state: (state.benchmark, state.pow2_axes)):
+        members = list(group)
+        for state, label in zip(
+            members, point_labels([s.axes for s in members], pow2), strict=True
+        ):
+            yield f"{label} #{state.repeat}".lstrip() if state.repeat > 1 else label

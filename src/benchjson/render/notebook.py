@@ -53,4 +53,6 @@ def _inline(text: str) -> str:
         styles = filter(None, map(_STYLES.get, re.findall(r"\d+", found[1])))
         return f'<span style="{";".join(styles)}">{found[2].strip()}</span>'
 
+    if code := re.fullmatch(r" *`([^`]*)` *", text):
+        return f"<code>{html.escape(code[1])}</code>"
     return _PAINTED.sub(span, html.escape(_ESCAPED.sub(r"\1", text.strip())))

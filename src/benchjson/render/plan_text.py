@@ -22,6 +22,9 @@ def list_sheet(report: StateList) -> Sheet:
 
 
 def list_markdown(report: StateList, style: Style) -> Iterator[str]:
+    if not report.states:
+        yield "No states.\n"
+        return
     benchmarks: dict[int, list[ListedState]] = {}
     for state in report.states:
         benchmarks.setdefault(state.index, []).append(state)

@@ -144,6 +144,15 @@ class Versions(_Record):
     nvbench: Version | None = None
 
 
+class Shard(_Record):
+    """Which part of a whole run a file holds."""
+
+    index: int  # from 1
+    count: int
+    split: str  # the same in all the shards of one whole
+    positions: list[int]  # of this file's states in the whole
+
+
 class RunInfo(_Record):
     """What is known about a run. Times are ISO 8601."""
 
@@ -165,6 +174,8 @@ class RunInfo(_Record):
     side: str | None = None  # ref or cmp, if bench-ab wrote the file
     source: str | None = None  # the tool that measured, if it was not bench-run or bench-ab
     estimated_walltime: bool | None = None  # the source records none, so it is the timed calls'
+    shard: Shard | None = None
+    merged: list[str] | None = None  # the runs that bench-json merge joined
 
     @property
     def python(self) -> str | None:

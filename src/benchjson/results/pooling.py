@@ -1,96 +1,103 @@
-"""Whole runs of one suite as one result, in which each run is a replicate."""
+"""Several results as one. A state that is in more than one becomes their replicates."""
 
-import math
+import re
 from collections import Counter
 from typing import Any
 
 from msgspec.structs import replace
 
-from benchjson.results import tags
-from benchjson.results.model import Benchmark, Meta, Result, RunInfo, State, Summary
-from benchjson.results.view import StateView, benchmark_views
-from benchjson.results.writer import NVBENCH_FORMAT, make_datum, make_replicates, make_summary
-from benchjson.stats.evidence import Replicate
-from benchjson.stats.paired import looks_taken
-from benchjson.stats.summary import median
+from benchjson.results.hardware import Hardware, hardware_of
+from benchjson.results.model import Axis, Benchmark, Device, Meta, Result, State, Summary
+from benchjson.results.repeats import Repeat, pooled_state
+from benchjson.results.view import Axes, benchmark_views, declared_values, pow2_axes
+from benchjson.results.writer import declare_axes
 
 
 class Pool:
-    """The runs of one side. A state must succeed in every run that has it."""
+    """Unlike hardware is never pooled: it gets a device of its own."""
 
-    def __init__(self) -> None:
-        self._latest: Result[Summary] | None = None
-        self._benchmarks: dict[str, Benchmark[Summary]] = {}
-        self._states: dict[tuple[Any, ...], list[tuple[int, StateView]]] = {}
+    def __init__(self, with_samples: bool = False) -> None:
+        self._with_samples = with_samples
+        self._devices: dict[Hardware, Device] = {}
+        self._benchmarks: dict[str, list[Benchmark[Summary]]] = {}
+        self._states: dict[tuple[str, Hardware | None, Any, int], list[Repeat]] = {}
+        self._positions: dict[Any, int] = {}
 
-    def add(self, pair: int, path: str, result: Result[Summary]) -> None:
-        self._latest = result
-        repeats: Counter[object] = Counter()
+    def add(
+        self,
+        path: str,
+        result: Result[Summary],
+        run: str,
+        pair: int | None = None,
+        side: str | None = None,
+    ) -> None:
+        hardware = hardware_of(result)
+        for kind, device in hardware.values():
+            if kind not in self._devices:
+                taken = {known.id for known in self._devices.values()}
+                self._devices[kind] = replace(
+                    device, id=max(taken) + 1 if device.id in taken else device.id
+                )
+        shard = result.info.shard if result.info else None
+        positions = iter(shard.positions if shard else ())
+        seen: Counter[object] = Counter()
         for _, benchmark, views in benchmark_views(path, result):
-            self._benchmarks.setdefault(benchmark.name, benchmark)
+            self._benchmarks.setdefault(benchmark.name, []).append(benchmark)
             for view in views:
-                key = (benchmark.name, view.device_id, frozenset(view.axes().items()))
-                repeats[key] += 1
-                self._states.setdefault((*key, repeats[key]), []).append((pair, view))
+                kind_used = None if view.device_id is None else hardware[view.device_id][0]
+                state = (benchmark.name, kind_used, frozenset(view.axes().items()))
+                seen[state] += 1
+                key = (*state, seen[state])
+                self._states.setdefault(key, []).append(Repeat(view, run, pair, side))
+                self._positions.setdefault(key, next(positions, len(self._positions)))
 
-    def result(self, info: RunInfo) -> Result[Summary]:
-        states: dict[str, list[State[Summary]]] = {name: [] for name in self._benchmarks}
-        for key, runs in self._states.items():
-            states[key[0]].append(_pooled_state(runs, info))
-        return Result(
-            meta=Meta(None, NVBENCH_FORMAT, info),
-            devices=self._latest.devices if self._latest else None,
-            benchmarks=[replace(b, states=states[name]) for name, b in self._benchmarks.items()],
-        )
+    def repeated(self) -> list[list[Repeat]]:
+        return [repeats for repeats in self._states.values() if len(repeats) > 1]
 
-
-def _pooled_state(runs: list[tuple[int, StateView]], info: RunInfo) -> State[Summary]:
-    views = [view for _, view in runs]
-    if skipped := [view for view in views if view.skip_reason]:
-        state: State[Summary] = max(
-            skipped, key=lambda view: tags.is_failure(view.skip_reason)
-        ).state
-        return state
-    # One run's sidecars and processes do not describe the pool.
-    dropped = ("nv/json/", "bj/json/", "bj/replicate/", tags.LOOKS)
-    summaries = [
-        _pooled_summary(s, views)
-        for t, s in views[-1].summaries.items()
-        if not t.startswith(dropped)
-    ]
-    for timing in tags.TIMINGS:
-        replicates = filter(None, (_replicate(view, timing, pair, info) for pair, view in runs))
-        summaries += make_replicates(timing, replicates)
-    summaries.append(make_summary(tags.LOOKS, looks_taken(len(runs)), "Looks", hidden=True))
-    pooled: State[Summary] = replace(views[-1].state, summaries=summaries)
-    return pooled
-
-
-def _pooled_summary(summary: Summary, views: list[StateView]) -> Summary:
-    """Counts and walltimes add up; any other number becomes its median over the runs."""
-    values = [view.value(summary.tag) for view in views]
-    numbers = [
-        value for value in values if isinstance(value, int | float) and not math.isnan(value)
-    ]
-    if not numbers:
-        return summary
-    if summary.tag.endswith(("/sample_size", "/walltime")):
-        return replace(summary, data=[make_datum("value", sum(numbers))])
-    middle = numbers[0] if len(set(numbers)) == 1 else median(numbers)
-    return replace(summary, data=[make_datum("value", middle)])
+    def result(self, meta: Meta) -> Result[Summary]:
+        members: dict[str, list[tuple[State[Summary], Axes, int | None]]] = {}
+        for key in sorted(self._states, key=self._positions.__getitem__):
+            repeats = self._states[key]
+            state = pooled_state(repeats, self._with_samples)
+            device = None if key[1] is None else self._devices[key[1]].id
+            if device is not None:
+                state.device, state.name = (
+                    device,
+                    re.sub(r"^Device=\d+", f"Device={device}", state.name),
+                )
+            members.setdefault(key[0], []).append((state, repeats[0].view.axes(), device))
+        benchmarks = [
+            replace(
+                self._benchmarks[name][0],
+                states=[state for state, _, _ in own],
+                devices=list(dict.fromkeys(device for _, _, device in own if device is not None))
+                or None,
+                axes=_joined_axes(self._benchmarks[name], [axes for _, axes, _ in own]),
+            )
+            for name, own in members.items()
+        ]
+        if len({benchmark.index for benchmark in benchmarks}) < len(benchmarks):
+            benchmarks = [replace(benchmark, index=n) for n, benchmark in enumerate(benchmarks)]
+        devices = sorted(self._devices.values(), key=lambda device: device.id)
+        return Result(meta=meta, devices=devices, benchmarks=benchmarks)
 
 
-def _replicate(view: StateView, timing: str, pair: int, info: RunInfo) -> Replicate | None:
-    mean = view.number(f"{timing}/mean")
-    if not (mean and 0 < mean < math.inf):
-        return None
-    middle = view.number(f"{timing}/median") or mean
-    floor = (
-        view.number(tags.CPU_FLOOR)
-        if timing == tags.CPU_ONLY and view.axes().get("threads", 1) == 1
-        else None
+def _joined_axes(parts: list[Benchmark[Summary]], points: list[Axes]) -> list[Axis]:
+    """The values that are used, each in the words of the first file that declared it."""
+    declared = [axis for part in reversed(parts) for axis in part.axes or ()]
+    kinds = {axis.name: axis.type for axis in declared}
+    pow2 = set.intersection(*(set(pow2_axes(part)) for part in parts))
+    worded = {
+        (axis.name, value): entry
+        for axis in declared
+        if (axis.flags == "pow2") == (axis.name in pow2)
+        for entry in axis.values or ()
+        for value in declared_values(replace(axis, values=[entry]))
+    }
+    axes = declare_axes(
+        points, [name for name in pow2 if all(type(p.get(name, 1)) is int for p in points)]
     )
-    steadiest = mean if timing.endswith("/gpu") else floor or middle
-    samples = view.value(tags.sample_size(timing))
-    size = samples if isinstance(samples, int) and samples > 0 else 1
-    return Replicate(size, mean, middle, floor, None, info.run, pair, info.side, steadiest)
+    for axis in axes:
+        axis.type = "type" if kinds.get(axis.name) == "type" else axis.type
+        axis.values = [worded.get((axis.name, entry.value), entry) for entry in axis.values or ()]  # type: ignore[arg-type]
+    return axes

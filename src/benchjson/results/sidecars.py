@@ -62,7 +62,7 @@ def find_sidecar(view: StateView, tag: str, with_inline: bool = True) -> Sidecar
     """None if the state names no such sidecar."""
     summary = view.summaries.get(tag)
     if isinstance(summary, InlineSamples):
-        return _from_inline(view, summary.samples) if with_inline else None
+        return _from_inline(view, summary.samples, KINDS[tag][1]) if with_inline else None
     if summary is None:
         return None
     fields = view.fields(tag)
@@ -77,7 +77,7 @@ def find_sidecar(view: StateView, tag: str, with_inline: bool = True) -> Sidecar
 
 def describe_problem(view: StateView, tag: str) -> str | None:
     """Why a sidecar that the state names cannot be used."""
-    if (found := find_sidecar(view, tag)) is None or found.path:
+    if (found := find_sidecar(view, tag, with_inline=False)) is None or found.path:
         return None
     fields, (kind, dtype) = view.fields(tag), KINDS[tag]
     if "filename" not in fields or not str(fields.get("size")).isdecimal():
@@ -89,7 +89,9 @@ def describe_problem(view: StateView, tag: str) -> str | None:
     return f"the sidecar {fields['filename']} has {actual} bytes, but its size says {wanted}"
 
 
-def _from_inline(view: StateView, samples: Any) -> Sidecar:
+def _from_inline(view: StateView, samples: Any, dtype: str) -> Sidecar:
+    if isinstance(samples, bytes):
+        return Sidecar(view.path, len(samples) // int(dtype[-1]), dtype, samples)
     if isinstance(samples, msgspec.Raw):
         try:
             samples = msgspec.json.decode(samples, type=list[float], strict=False)

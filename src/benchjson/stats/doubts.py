@@ -21,12 +21,12 @@ NO_METRIC = "metric not recorded on both sides"
 _MORE_SAMPLES = "collect more samples (--min-samples, --timeout)"
 REMEDIES = {
     NOISY: "give each call more work, or try --metric batch",
-    DRIFT: "interleave the sides with bench-ab, or widen --same-within",
-    CPU_DRIFT: "one process a side cannot tell; measure with bench-run's defaults or bench-ab",
+    DRIFT: "interleave the sides with bench-ab, merge several runs, or widen --same-within",
+    CPU_DRIFT: "one process a side cannot tell; merge several runs, or use bench-run or bench-ab",
     CLOCK_MOVED: "lock the GPU's clocks (nvidia-smi --lock-gpu-clocks) and run both again",
     UNEVEN: "look at the samples (bench-plot --kind histogram) for slow calls or a slow spell",
     FEW_SAMPLES: _MORE_SAMPLES,
-    FEW_REPLICATES: "raise bench-run --processes, or interleave the sides with bench-ab",
+    FEW_REPLICATES: "raise bench-run --processes, merge more runs, or use bench-ab",
     FEW_PAIRS: "raise bench-ab --budget",
     MACHINE_MOVED: "interleave the sides with bench-ab, which cancels that",
     ONE_TICK: "the timer cannot resolve it; give each call more work, or try --metric batch",

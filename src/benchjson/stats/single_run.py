@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from itertools import pairwise
+from typing import NamedTuple
 
 from benchjson.stats import doubts
 from benchjson.stats.evidence import Context, Estimate
@@ -22,7 +23,20 @@ TICK_MARGIN = 1.05
 COMMON_SHARE = 0.08
 
 
-def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Context) -> Interval:
+class MeasuredDrift(NamedTuple):
+    """From several separate runs a side, which leave less to allow for."""
+
+    reach: float  # of Welch's interval across them
+    runs: int
+
+
+def single_run_interval(
+    ref: Estimate,
+    cmp: Estimate,
+    change: float,
+    context: Context,
+    measured: MeasuredDrift | None = None,
+) -> Interval:
     if ref.behaviour == "exact":  # it does not drift, but may vary from process to process
         reach = _sampling_error(ref, cmp, context.rows)
         doubt = doubts.FEW_SAMPLES if reach else doubts.SMALL_CHANGE
@@ -36,6 +50,10 @@ def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Co
         drift, doubt = GPU_DRIFT * growth, doubts.DRIFT
         if GPU_DRIFT_PER_STDEV * noise > drift:
             drift, doubt = GPU_DRIFT_PER_STDEV * noise, doubts.NOISY
+        if measured:  # runs made one after another still share some drift
+            least = GPU_DRIFT * growth / math.sqrt(measured.runs)
+            drift = math.hypot(least, measured.reach)
+            doubt = doubts.FEW_REPLICATES if measured.reach > least else doubts.DRIFT
         # Memory-bound kernels keep their time when the clock moves, others their cycles.
         other_view = change + log_ratio(ref.clock_factor, cmp.clock_factor)
         disagreement = doubts.CLOCK_MOVED
@@ -43,6 +61,7 @@ def single_run_interval(ref: Estimate, cmp: Estimate, change: float, context: Co
         drift = CPU_DRIFT_PER_STDEV * max(noise, context.typical_noise)
         doubt = doubts.CPU_DRIFT
         drift = min(max(drift, CPU_DRIFT_LEAST), CPU_DRIFT_MOST) * growth
+        drift = max(drift, measured.reach) if measured else drift
         # Slow spells move the mean far more than the minimum.
         other_view = log_ratio(ref.best, cmp.best, change)
         disagreement = doubts.UNEVEN

@@ -69,3 +69,14 @@ def percentile(ordered: Sequence[float], level: int) -> float:
 
 def _stdev(samples: Sequence[float], mean: float) -> float:
     return math.dist(samples, [mean] * len(samples)) / math.sqrt(len(samples) - 1)
+
+
+def pooled_stdev(parts: Sequence[tuple[int, float, float | None]]) -> float | None:
+    """Of all samples together, from each part's (size, mean, stdev). None if one is unknown."""
+    if any(stdev is None and size > 1 for size, _, stdev in parts):
+        return None
+    total = sum(size for size, _, _ in parts)
+    overall = sum(size * mean for size, mean, _ in parts) / total
+    terms = [math.sqrt(size - 1) * (stdev or 0.0) for size, _, stdev in parts]
+    terms += [math.sqrt(size) * (mean - overall) for size, mean, _ in parts]
+    return math.hypot(*terms) / math.sqrt(total - 1)

@@ -9,13 +9,14 @@ from benchjson.stats import doubts, replicated
 from benchjson.stats.evidence import Context, Estimate
 from benchjson.stats.interval import Interval, log_ratio
 from benchjson.stats.paired import find_pairs, paired_interval
-from benchjson.stats.single_run import single_run_interval
+from benchjson.stats.single_run import MeasuredDrift, single_run_interval
 
 Verdict = Literal["FAST", "SLOW", "SAME", "UNSURE", "SKIPPED", "FAILED", "ADDED", "REMOVED"]
 
 SAME_WITHIN = 0.05
 SAME_WITHIN_SEPARATE_CPU_RUNS = 0.10
 
+_RUNS_THAT_SHOW_DRIFT = 3
 _LARGEST_LOG = 700.0  # exp() overflows just above
 
 
@@ -98,6 +99,7 @@ def judge(
 def _replicated_interval(
     ref: Estimate, cmp: Estimate, change: float, statistic: str, context: Context
 ) -> Interval:
+    runs = min(len({r.run for r in side.replicates}) for side in (ref, cmp))
     if ref.behaviour == "cpu" and statistic != "mean":
         time_change = log_ratio(ref.work, cmp.work) - change if ref.work else change
         by_floor = statistic == "floor"
@@ -105,9 +107,11 @@ def _replicated_interval(
             ref.replicates, cmp.replicates, time_change, by_floor, context
         )
         return _in_metric(found, ref, cmp)
-    interval = single_run_interval(ref, cmp, change, context)
     means = ([r.mean for r in side.replicates] for side in (ref, cmp))
     reach = replicated.welch_reach(next(means), next(means), context.rows)
+    if runs >= _RUNS_THAT_SHOW_DRIFT:
+        return single_run_interval(ref, cmp, change, context, MeasuredDrift(reach, runs))
+    interval = single_run_interval(ref, cmp, change, context)
     interval.stretch(change - reach, change + reach, doubts.FEW_REPLICATES)
     return interval
 

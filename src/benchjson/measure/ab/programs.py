@@ -63,16 +63,17 @@ def check_runs_own_code(command: str, ref: Side, cmp: Side) -> list[str]:
 
 
 class ProgramContest:
-    def __init__(self, sides: tuple[Side, Side], command: str, scratch: str) -> None:
+    def __init__(self, sides: tuple[Side, Side], command: str, scratch: str, run: str) -> None:
         self.pools = Pool(), Pool()
-        self._sides, self._command = sides, command
+        self._sides, self._command, self._run_id = sides, command, run
         self._directory = os.path.join(scratch, "runs")
         self._random = random.Random()
 
     def play_round(self, number: int) -> None:
         results = {side: self._run(self._sides[side]) for side in self._random.sample(range(2), 2)}
         for side, result in results.items():  # both or neither, even on Ctrl-C
-            self.pools[side].add(number, f"the output of {self._sides[side].name}", result)
+            name = self._sides[side].name
+            self.pools[side].add(f"the output of {name}", result, self._run_id, number, name)
 
     def _run(self, side: Side) -> Result[Summary]:
         shutil.rmtree(self._directory, ignore_errors=True)

@@ -10,6 +10,7 @@ import types
 from benchjson.errors import UsageError
 from benchjson.measure.describe.benchmark import REGISTRY, Benchmark
 from benchjson.measure.messages import ListedBenchmark, ListedPoint, Listing, SideRequest
+from benchjson.measure.paths import is_inside, is_installed
 from benchjson.measure.worker import hygiene, torch_gpu
 from benchjson.measure.worker.failures import describe_failure
 from benchjson.measure.worker.relocation import Relocator
@@ -70,6 +71,7 @@ class Loader:
             except Exception as error:
                 return Listing(error=describe_failure(error))
         listing.versions = _versions(bool(listing.gpus))
+        listing.local_code = _local_code([os.getcwd(), *map(os.path.dirname, paths)])
         return listing
 
 
@@ -118,6 +120,25 @@ def _listed(path: str, made: Benchmark) -> ListedBenchmark:
         isolate=made.isolate,
         limits=made.limits,
     )
+
+
+def _local_code(directories: list[str]) -> list[str]:
+    """Top-level modules and packages that were imported from below `directories`."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        if not (
+            "." in name or name in sys.stdlib_module_names or name in ("benchjson", "__main__")
+        ):
+            attributes = getattr(module, "__dict__", {})
+            places = attributes.get("__path__") or [attributes.get("__file__")]
+            found += [os.path.abspath(place) for place in places if isinstance(place, str)]
+    return [
+        path
+        for path in found
+        if os.path.exists(path)
+        and not is_installed(path)
+        and any(is_inside(path, d) or is_inside(d, path) for d in directories)
+    ]
 
 
 def _versions(has_gpu: bool) -> dict[str, str]:

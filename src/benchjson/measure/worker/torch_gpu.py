@@ -136,6 +136,7 @@ def find_gpus() -> tuple[list[dict[str, Any]], str]:
 def describe_gpu(index: int) -> dict[str, Any]:
     found = deps.require("torch").cuda.get_device_properties(index)
     device = {"id": index, "name": found.name, "sm_version": found.major * 100 + found.minor * 10}
+    device["uuid"] = str(getattr(found, "uuid", index))  # for a cluster's locks; never recorded
     for field, (name, factor) in _PROPERTIES.items():
         if value := getattr(found, name, None):
             device[field] = value * factor

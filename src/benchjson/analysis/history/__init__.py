@@ -1,0 +1,1 @@
+"""Many runs become a series per state, and each series its steps."""

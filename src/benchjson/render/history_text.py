@@ -1,0 +1,118 @@
+"""A history's steps as Markdown, and as rows of data."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from benchjson.analysis.history.values import History, RunLabel, Series, Step, StepGroup
+from benchjson.render import escape, units
+from benchjson.render.color import paint_verdict
+from benchjson.render.labels import axis_names, metric_label, state_label
+from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
+from benchjson.stats.steps import LEAST_RUNS
+
+_BEFORE_AXES = ("program", "benchmark", "device")
+_AFTER_AXES = (
+    *("repeat", "metric", "statistic", "unit", "value_before", "value_after", "change", "low"),
+    *("high", "verdict", "before", "after", "commit_before", "commit"),
+)
+_COMMIT_DIGITS = 10
+
+
+def history_markdown(history: History, style: Style) -> Iterator[str]:
+    """Blocks of text, to be joined by blank lines."""
+    yield f"# {history_title(history)}\n"
+    yield history_summary(history)
+    for group in history.groups:
+        steps = [history.steps[place] for place in group.steps]
+        yield f"## {escape.markdown(group_name(group))}: {_counts(steps)}\n"
+        levels = [units.format_pair(s.value_before, s.value_after, s.unit) for s in steps]
+        texts = {
+            "State": [series_name(step) for step in steps],
+            "Device": [step.device for step in steps],
+            "Metric": [metric_label(step.metric, step.statistic) for step in steps],
+            "Last run before": [step.before for step in steps],
+            "First run after": [step.after for step in steps],
+        }
+        state, *others = (
+            Column(header, list(map(escape.markdown, cells)), left=True)
+            for header, cells in texts.items()
+        )
+        paints = [paint_verdict] * len(steps) if style.color else None
+        figures = [
+            Column("Before", [before for before, _ in levels]),
+            Column("After", [after for _, after in levels]),
+            Column("Change", [units.format_change(step.change) for step in steps]),
+            Column("Interval", [units.format_interval(step.low, step.high) for step in steps]),
+            Column("Verdict", [step.verdict for step in steps], left=True, paints=paints),
+        ]
+        yield markdown_table([state, *figures, *others])
+
+
+def history_sheet(history: History) -> Sheet:
+    axes = axis_names(step.axes for step in history.steps)
+    before, after = attrgetter(*_BEFORE_AXES), attrgetter(*_AFTER_AXES)
+    return Sheet(
+        [*_BEFORE_AXES, *axis_headers(axes, _BEFORE_AXES + _AFTER_AXES), *_AFTER_AXES],
+        ([*before(step), *map(step.axes.get, axes), *after(step)] for step in history.steps),
+    )
+
+
+def history_title(history: History) -> str:
+    states, runs = units.counted(history.states, "state"), units.counted(len(history.runs), "run")
+    return f"History of {states} over {runs}"
+
+
+def history_summary(history: History) -> str:
+    ends = (escape.markdown(run_name(run)) for run in (history.runs[0], history.runs[-1]))
+    lines = [" to ".join(ends)]
+    if history.steps:
+        noun = "commit" if all(group.commit for group in history.groups) else "run"
+        where = units.counted(len(history.groups), noun)
+        lines.append(
+            f"{units.counted(len(history.steps), 'step')} at {where}: {_counts(history.steps)}"
+        )
+    elif history.too_short < history.states:
+        lines.append("No steps")
+    if history.too_short:
+        lines.append(
+            f"{units.counted(history.too_short, 'state')} with too few runs to show a step, "
+            f"which needs {LEAST_RUNS} on each side"
+        )
+    return "".join(f"- {line}\n" for line in lines)
+
+
+def groups_table(history: History, groups: Sequence[StepGroup]) -> str:
+    members = [[history.steps[place] for place in group.steps] for group in groups]
+    largest = [
+        f"{units.format_change(steps[0].change)} {series_name(steps[0])}" for steps in members
+    ]
+    columns = {"Brought by": list(map(group_name, groups)), "Steps": list(map(_counts, members))}
+    return markdown_table(
+        [
+            Column(header, list(map(escape.markdown, cells)), left=True)
+            for header, cells in (columns | {"Largest": largest}).items()
+        ]
+    )
+
+
+def series_name(state: Step | Series) -> str:
+    return state_label(state.program, state.benchmark, state.axes, state.pow2_axes, state.repeat)
+
+
+def run_name(run: RunLabel) -> str:
+    details = ", ".join(filter(None, [(run.commit or "")[:_COMMIT_DIGITS], (run.time or "")[:10]]))
+    return f"{run.file} ({details})" if details else run.file
+
+
+def short_name(commit: str | None, file: str) -> str:
+    return commit[:_COMMIT_DIGITS] if commit else file
+
+
+def group_name(group: StepGroup) -> str:
+    return f"{short_name(group.commit, '')} ({group.after})" if group.commit else group.after
+
+
+def _counts(steps: Sequence[Step]) -> str:
+    counts = Counter(step.verdict for step in steps)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in sorted(counts, reverse=True))

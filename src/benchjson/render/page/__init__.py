@@ -1,0 +1,1 @@
+"""bench-report's page: one HTML file with its data, style and script, which asks for nothing."""

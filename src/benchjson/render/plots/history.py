@@ -1,0 +1,58 @@
+"""A panel per state: its runs in order, its levels, and the steps between them."""
+
+from functools import partial
+from itertools import pairwise
+
+from matplotlib.axes import Axes
+
+from benchjson.analysis.history.values import RunLabel, Series
+from benchjson.render import units
+from benchjson.render.history_text import series_name, short_name
+from benchjson.render.labels import metric_label
+from benchjson.render.plots import canvas
+
+PANELS_PER_PAGE = 8
+_PANEL = (6.2, 2.7)
+_TICKS = 4
+
+
+def history_pages(runs: list[RunLabel], series: list[Series]) -> list[canvas.Page]:
+    panels = [partial(_draw, runs, one) for one in series]
+    return canvas.grid_pages(panels, (PANELS_PER_PAGE // 2, 2), _PANEL)
+
+
+def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
+    size, symbol = units.choose_scale(float(series.values.min()), series.unit)
+    axes.plot(series.runs, series.values / size, ".", color=canvas.BLUE, markersize=4)
+    edges = [0, *series.places, len(series.values)]
+    for level, (start, end) in zip(series.levels, pairwise(edges), strict=True):
+        span = series.runs[start] - 0.5, series.runs[end - 1] + 0.5
+        axes.plot(span, [level / size] * 2, color=canvas.GREY, linewidth=1.5)
+    for place, step in zip(series.places, series.steps, strict=True):
+        color = canvas.VERMILION if step.verdict == "SLOW" else canvas.GREEN
+        at = series.runs[place] - 0.5
+        axes.axvline(at, color=color, linestyle="--", linewidth=1)
+        on_left = at > len(runs) * 0.7
+        name = canvas.shorten(short_name(step.commit, step.after), 18)
+        text = f"{units.format_change(step.change, 1)}\n{name}"
+        axes.annotate(
+            text,
+            (at, 0.98),
+            (-3 if on_left else 3, 0),
+            xycoords=axes.get_xaxis_transform(),
+            textcoords="offset points",
+            ha="right" if on_left else "left",
+            va="top",
+            color=color,
+            fontsize=8,
+        )
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high + (high - low) * (0.25 if series.steps else 0))
+    axes.set_xlim(-1, len(runs))
+    ticks = sorted({int((n + 0.5) * len(runs) / _TICKS) for n in range(_TICKS)})
+    names = [canvas.shorten(short_name(runs[n].commit, runs[n].file), 18) for n in ticks]
+    axes.set_xticks(ticks, names)
+    axes.set_ylabel(canvas.with_unit(metric_label(series.metric, series.statistic), symbol))
+    axes.set_title(
+        canvas.wrap(f"{series_name(series)} · {series.device}", _PANEL[0] - 0.8, 2), loc="left"
+    )

@@ -1,0 +1,248 @@
+"""Where a series of runs changed its level. Everything is in natural logs.
+
+The test is a CUSUM under a Gaussian kernel. It asks how much more alike the runs are within each
+side than across, so it is blind to how bad a bad night is. That needs several runs on each side,
+so a shorter stretch also counts if all of it lies far beyond the other side. Both tests
+run on the whole series and on windows of it, which find a change that was later undone.
+docs/report.md explains the thresholds.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from benchjson import deps
+
+Array = Any
+
+LEAST_RUNS = 3  # on each side of a step
+
+_SHORTEST_WINDOW = 20
+_LEAST_RUNS_INSIDE = 5  # where a window's edge is not the series' own
+# (runs, the z to beat). It rises with the places, and then the windows, that are tried.
+_THRESHOLDS = ((10, 2.6), (40, 2.75), (100, 3.22), (400, 3.35), (4000, 3.7))
+_WINDOW_PENALTY = 0.35
+# Three waves stand in for the kernel, which makes the test linear in the number of runs.
+_WAVES = ((0.35, 1.0), (1.1, 0.85), (2.0, 0.5))  # (frequency, weight)
+_FARTHEST = 4.0  # bandwidths; past this the waves would repeat
+_USUAL_AUTOCORRELATION = 0.2  # of the features; the thresholds allow for this much
+_RARE_ORDER = 1000  # one in this many orders puts a stretch wholly on one side by chance
+_GAP_IN_SPREADS = 3.0
+_MOST_RUNS_FOR_SIZE = 60  # a side
+_PLAUSIBLE_LOSS = 2.5  # of log likelihood
+_ANY_VALUE = 0.1  # runs' worth of likelihood that even an unseen value gets
+_Z_95_PERCENT = 1.96
+
+
+class Shift(NamedTuple):
+    place: int  # of the first run at the new level
+    change: float
+    low: float
+    high: float
+    plausible: list[int]  # places that fit nearly as well
+
+
+def find_steps(series: Array, least_change: float) -> list[list[Shift]]:
+    """For each row of `series`."""
+    numpy = deps.require("numpy")
+    count, length = series.shape
+    found: list[list[Shift]] = [[] for _ in range(count)]
+    if length < 2 * LEAST_RUNS:
+        return found
+    windows = list(_windows(length))
+    strengths, places = (
+        numpy.stack(parts, axis=1)
+        for parts in zip(*(_best_cut(series, *window) for window in windows), strict=True)
+    )
+    for row in numpy.flatnonzero(strengths.max(axis=1) > 1):
+        seeds = [
+            (strength, place, *window)
+            for strength, place, window in zip(
+                strengths[row].tolist(), places[row].tolist(), windows, strict=True
+            )
+            if strength > 1
+        ]
+        values = series[row : row + 1]
+        found[row] = _confirmed(values, _segmented(values, seeds), least_change)
+    return found
+
+
+def _windows(length: int) -> Iterator[tuple[int, int]]:
+    """(start, end). Each level has half the width of the last, and overlaps by half."""
+    yield 0, length
+    pieces = 2
+    while (width := length / pieces) >= _SHORTEST_WINDOW:
+        for step in range(2 * pieces - 1):
+            yield round(step * width / 2), round((step + 2) * width / 2)
+        pieces *= 2
+
+
+def _best_cut(series: Array, start: int, end: int) -> tuple[Array, Array]:
+    """For each row, the strength of the best cut, which counts above 1, and its place."""
+    numpy = deps.require("numpy")
+    values, size, length = series[:, start:end], end - start, series.shape[1]
+    before = numpy.arange(1, size)
+    z = _cusum(values)
+    threshold = numpy.interp(
+        math.log(length), *zip(*((math.log(n), z) for n, z in _THRESHOLDS), strict=True)
+    )
+    strength = z / (threshold + _WINDOW_PENALTY * math.sqrt(math.log2(length / size)))
+
+    # The far side of a window's inner edge goes on, so a few runs there are no new level.
+    first = LEAST_RUNS if start == 0 else _LEAST_RUNS_INSIDE
+    last = size - (LEAST_RUNS if end == length else _LEAST_RUNS_INSIDE)
+    strength = numpy.maximum(strength, _separation(values))
+    strength *= (before >= first) & (before <= last)
+    return strength.max(axis=1), start + 1 + strength.argmax(axis=1)
+
+
+def _features(values: Array) -> Array:
+    """Rows x runs x waves, centred. The bandwidth is the median distance between two runs."""
+    numpy = deps.require("numpy")
+    size = values.shape[1]
+    ordered = numpy.sort(values, axis=1)
+    marks = ordered[:, ((numpy.arange(min(size, 16)) + 0.5) * size / min(size, 16)).astype(int)]
+    distances = numpy.abs(marks[:, :, None] - marks[:, None, :]).reshape(len(values), -1)
+    bandwidth = numpy.sort(distances, axis=1)[:, distances.shape[1] // 2, None] + 1e-6
+    scaled = numpy.clip((values - ordered[:, size // 2, None]) / bandwidth, -_FARTHEST, _FARTHEST)
+    frequencies, weights = numpy.array(_WAVES, dtype=numpy.float32).T
+    phases = scaled.astype(numpy.float32)[:, :, None] * frequencies
+    features = numpy.concatenate([weights * numpy.cos(phases), weights * numpy.sin(phases)], axis=2)
+    return features - features.mean(axis=1, keepdims=True)
+
+
+def _cusum(values: Array) -> Array:
+    """For each row and cut, a z whose square averages 1 if the runs come in any order."""
+    numpy = deps.require("numpy")
+    features, size = _features(values), values.shape[1]
+    sums, before = features.cumsum(axis=1)[:, :-1], numpy.arange(1, size)
+    variance = numpy.einsum("ijk,ijk->i", features, features)[:, None] / (size - 1) + 1e-6
+    squares = numpy.einsum("ijk,ijk->ij", sums, sums)
+    return numpy.sqrt(squares / variance / (before * (size - before) / size))
+
+
+def _separation(values: Array) -> Array:
+    """For each cut, the gap between its sides over the gap that is needed; at most 1.2."""
+    numpy = deps.require("numpy")
+    size = values.shape[1]
+    low, high = (pick.accumulate(values, axis=1)[:, :-1] for pick in (numpy.minimum, numpy.maximum))
+    later_low, later_high = (
+        pick.accumulate(values[:, ::-1], axis=1)[:, -2::-1]
+        for pick in (numpy.minimum, numpy.maximum)
+    )
+    gap = numpy.maximum(later_low - high, low - later_high)
+    if not (gap > 0).any():
+        return numpy.zeros_like(gap)
+    rare = numpy.array(
+        [math.comb(size, min(k, size - k, 12)) >= _RARE_ORDER for k in range(1, size)]
+    )
+    typical_move = numpy.median(numpy.abs(numpy.diff(values, axis=1)), axis=1, keepdims=True)
+    spread = numpy.where(rare, typical_move / 2, numpy.maximum(high - low, later_high - later_low))
+    return numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
+
+
+def _segmented(values: Array, seeds: list[tuple[float, int, int, int]]) -> list[int]:
+    """Cut at the strongest place, and go on in both parts."""
+    places, parts = [], [(0, values.shape[1])]
+    while parts:
+        start, end = parts.pop()
+        if end - start < 2 * LEAST_RUNS:
+            continue
+        strength, place = _best_cut(values, start, end)
+        choices = [seed[:2] for seed in seeds if start <= seed[2] and seed[3] <= end]
+        best, at = max([(float(strength[0]), int(place[0])), *choices])
+        if best > 1:
+            places.append(at)
+            parts += [(start, at), (at, end)]
+    return sorted(places)
+
+
+def _confirmed(values: Array, places: list[int], least_change: float) -> list[Shift]:
+    """Settle each place between its neighbours, and drop the weakest until all hold."""
+    row = values[0]
+    while places:
+        edges, shifts = [0, *places, len(row)], []
+        for number in range(1, len(edges) - 1):
+            start, end = edges[number - 1], edges[number + 1]
+            plausible = _plausible_places(row, start, edges[number], end)
+            edges[number] = plausible[0]
+            shifts.append(
+                Shift(plausible[0], *_size_of_step(row, start, plausible[0], end), plausible)
+            )
+        places = edges[1:-1]
+        doubt = _autocorrelation_factor(row, edges)
+        margins = [
+            min(
+                abs(shift.change) / max(least_change, 1e-12),
+                _hold(values, start, end, shift, doubt),
+            )
+            for shift, start, end in zip(shifts, edges, edges[2:], strict=False)
+        ]
+        if min(margins) >= 1:
+            return shifts
+        del places[margins.index(min(margins))]
+    return []
+
+
+def _hold(values: Array, start: int, end: int, shift: Shift, doubt: float) -> float:
+    """Above 1 if the step stands between its neighbours, or in a window centred on it."""
+    if shift.low <= 0 <= shift.high:
+        return 0.0
+    reach = min(shift.place - start, end - shift.place) + _SHORTEST_WINDOW
+    near = max(start, shift.place - reach), min(end, shift.place + reach)
+    strengths = [float(_best_cut(values, *span)[0][0]) for span in {(start, end), near}]
+    # The search paid for trying many windows already.
+    return (
+        max(strengths) * 1.1 / (1 if _separation(values[:, near[0] : near[1]]).max() > 1 else doubt)
+    )
+
+
+def _autocorrelation_factor(row: Array, edges: list[int]) -> float:
+    """How much slow wandering within the levels inflates z, beyond what the thresholds allow."""
+    numpy = deps.require("numpy")
+    parts = numpy.concatenate([_features(row[None, a:b])[0] for a, b in pairwise(edges)])
+    estimate = float((parts[1:] * parts[:-1]).sum() / ((parts**2).sum() + 1e-6))
+    likely = max(min(estimate - 0.5 / math.sqrt(len(row)), 0.9), _USUAL_AUTOCORRELATION)
+    usual = (1 + _USUAL_AUTOCORRELATION) / (1 - _USUAL_AUTOCORRELATION)
+    return math.sqrt((1 + likely) / (1 - likely) / usual)
+
+
+def _plausible_places(row: Array, start: int, place: int, end: int) -> list[int]:
+    """Best first."""
+    numpy = deps.require("numpy")
+    if end - start < 2 * LEAST_RUNS:
+        return [place]
+    place = (
+        start
+        + LEAST_RUNS
+        + int(_cusum(row[None, start:end])[0, LEAST_RUNS - 1 : 1 - LEAST_RUNS].argmax())
+    )
+    start, end = max(start, place - _MOST_RUNS_FOR_SIZE), min(end, place + _MOST_RUNS_FOR_SIZE)
+    values, change = row[start:end], _size_of_step(row, start, place, end)[0]
+    # The noise has a shape of its own: a run may be far slower than its level, but not faster.
+    noise = numpy.concatenate([row[start:place], row[place:end] - change])
+    width = max(float(numpy.median(abs(noise - numpy.median(noise)))), abs(change) / 10, 1e-6)
+    before, after = (
+        numpy.exp(-0.5 * ((level[:, None] - noise) / width) ** 2).sum(axis=1) + _ANY_VALUE
+        for level in (values, values - change)
+    )
+    fit = numpy.log(before / after).cumsum()[LEAST_RUNS - 1 : -LEAST_RUNS]
+    # The middle of the likely places is off by less than the likeliest is.
+    mass = numpy.exp(fit - fit.max()).cumsum()
+    middle = int(numpy.searchsorted(mass, mass[-1] / 2))
+    close = [middle, *numpy.flatnonzero(fit >= fit.max() - _PLAUSIBLE_LOSS)]
+    return [start + LEAST_RUNS + int(offset) for offset in close]
+
+
+def _size_of_step(row: Array, start: int, place: int, end: int) -> tuple[float, float, float]:
+    """The median of all differences across it (Hodges and Lehmann), and its 95% interval."""
+    numpy = deps.require("numpy")
+    before = row[max(start, place - _MOST_RUNS_FOR_SIZE) : place]
+    after = row[place : min(end, place + _MOST_RUNS_FOR_SIZE)]
+    differences = numpy.sort((after[:, None] - before).ravel())
+    pairs = len(differences)
+    reach = _Z_95_PERCENT * math.sqrt(pairs * (len(before) + len(after) + 1) / 12)
+    outer = max(math.floor(pairs / 2 - reach), 0)
+    middle = (differences[pairs // 2] + differences[~(pairs // 2)]) / 2
+    return float(middle), float(differences[outer]), float(differences[~outer])

@@ -1,0 +1,211 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+import benchjson
+from benchjson.measure.cluster import locks
+
+from conftest import ROOT
+from suites import QUICK, states_of, suite, wait_for
+
+distributed = pytest.importorskip("distributed")
+
+LOGGED = """
+    import helper
+    from project import work
+
+    @bj.benchmark(axes={"n": list(range(6))})
+    def f(state, n):
+        def log(event):
+            with open(os.environ["LOG"], "a") as file:
+                print(event, n, os.getppid(), time.time(), file=file)
+
+        log("begin")
+        while os.path.exists(os.environ["LOG"] + ".hold") and n >= 3:
+            time.sleep(0.02)
+        state.summary("Size", work(helper.SIZE) + len(open("data.txt").read()))
+        state.exec(int)
+        log("end")
+"""
+OTHER_MACHINE = """
+from benchjson.measure import provenance
+from benchjson.measure.cluster import tasks
+provenance.cpu_model, tasks._machine_id = lambda: "Other CPU", lambda: "other"
+"""
+FLAGS = [*QUICK, "--processes", "2", "--send", "data.txt", "-q"]
+
+
+class Cluster:
+    def __init__(self, directory):
+        self.directory, self.processes, self.log = directory, [], directory / "log"
+        directory.mkdir()
+        self.log.touch()
+        self._start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")
+        wait_for(
+            lambda: (
+                (directory / "s.json").exists() and (directory / "s.json").read_text().endswith("}")
+            )
+        )
+        self.address = json.loads((directory / "s.json").read_text())["address"]
+
+    def _start(self, *words):
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *words,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--scheduler-file",
+            "s.json",
+        ]
+        variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "LOG": str(self.log)}
+        self.processes.append(
+            subprocess.Popen(command, cwd=self.directory, env=variables, stderr=subprocess.DEVNULL)
+        )
+
+    def add_workers(self, *preloads):
+        for preload in preloads:
+            flags = ["--preload", preload] if preload else []
+            self._start(
+                "worker",
+                "--no-nanny",
+                "--nthreads",
+                "2",
+                "--local-directory",
+                ".",
+                "--dashboard-address",
+                "127.0.0.1:0",
+                *flags,
+            )
+        with distributed.Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(sum(p.poll() is None for p in self.processes[1:]), 60)
+
+    def events(self):
+        return [line.split() for line in self.log.read_text().splitlines()]
+
+    def start_run(self, *flags, output="out.json"):
+        command = [
+            sys.executable,
+            ROOT / "scripts" / "bench-run",
+            "benchmarks",
+            "--cluster",
+            self.address,
+        ]
+        run = subprocess.Popen(
+            [*command, *FLAGS, "-o", output, *flags],
+            env=os.environ | {"PYTHONPATH": "src"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self.processes.insert(0, run)
+        return run
+
+    def hold(self):
+        Path(f"{self.log}.hold").touch()
+
+    def wait_until_held(self):
+        wait_for(lambda: any(int(n) >= 3 for _, n, _, _ in self.events()))
+        return next(int(worker) for _, n, worker, _ in self.events() if int(n) >= 3)
+
+    def release(self):
+        os.remove(f"{self.log}.hold")
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    (tmp_path / "client").mkdir()
+    monkeypatch.chdir(tmp_path / "client")
+    suite(LOGGED, "benchmarks/suite.py")
+    suite("SIZE = 20", "benchmarks/helper.py")
+    suite("def work(n): return 2 * n", "src/project/__init__.py")
+    Path("data.txt").write_text("ab")
+    started = Cluster(tmp_path / "cluster")
+    yield started
+    for process in started.processes:
+        process.kill()
+        process.communicate()
+
+
+def assert_whole(path="out.json"):
+    found = states_of(path)
+    assert [state["values"]["nv/python/Size"] for state in found.values()] == ["42"] * 6
+    assert all(sum("replicate" in tag for tag in state["values"]) == 2 for state in found.values())
+    assert benchjson.validate(path).valid and not benchjson.load(path).unfinished
+
+
+def test_a_killed_workers_states_run_again_and_a_host_is_never_shared(cluster):
+    cluster.add_workers(None, None)
+    cluster.hold()
+    runs = [cluster.start_run(), cluster.start_run("-a", "n=[0,1]", output="other.json")]
+    victim = cluster.wait_until_held()
+    os.kill(victim, signal.SIGKILL)
+    time.sleep(0.1)
+    cluster.release()
+    assert [run.wait(120) for run in runs] == [0, 0]
+    assert_whole()
+    overlaps = [a for a, b in pairwise(cluster.events()) if a[0] == b[0] == "begin"]
+    assert [int(event[2]) for event in overlaps] == [victim]
+
+
+def test_results_are_saved_as_they_arrive_and_resume_on_unlike_hardware(cluster):
+    cluster.add_workers(None)
+    cluster.hold()
+    run = cluster.start_run()
+    first = cluster.wait_until_held()
+    wait_for(lambda: not states_of("out.json")["f n=1"]["is_skipped"])
+    run.send_signal(signal.SIGINT)
+    assert (run.wait(60), "--resume" in run.stderr.read()) == (130, True)
+    with locks.whole_machine(lambda: None):  # the abandoned task lets go
+        os.kill(first, signal.SIGKILL)
+    wait_for(lambda: cluster.processes[-1].poll() is not None)
+    cluster.release()
+    del cluster.processes[0]
+    run.stderr.close()
+    cluster.add_workers(OTHER_MACHINE)
+    assert cluster.start_run("--resume").wait(120) == 0
+    assert_whole()
+    tables = benchjson.table("out.json").tables
+    assert [(t.device == "Other CPU", len(t.rows)) for t in tables] == [(False, 2), (True, 4)]
+
+
+def test_what_cannot_work_is_one_line(cluster, command, monkeypatch):
+    from benchjson.measure.cluster import fleet
+
+    monkeypatch.setenv("PYTHONPATH", "src")
+    monkeypatch.setattr(fleet, "PATIENCE_SECONDS", 0.3)
+    for flags, message in (
+        ([cluster.address], "has had no worker"),
+        ([cluster.address, "-d", "0"], "GPU ids mean nothing"),
+        ([cluster.address, "--send", "gone"], "No such file"),
+        (["nonsense://"], "cannot connect"),
+    ):
+        status, _, err = command("run", "benchmarks", "--cluster", *flags)
+        assert (status, err.count("\n"), message in err) == (2, 1, True), err
+
+
+def test_gpus_are_had_alone_and_beside_each_other():
+    def refuse():
+        raise TimeoutError
+
+    def is_free(lock):
+        try:
+            with lock:
+                return True
+        except TimeoutError:
+            return False
+
+    with locks.beside_others("GPU-test-a", lambda: None):
+        assert is_free(locks.beside_others("GPU-test-b", refuse))
+        assert not is_free(locks.beside_others("GPU-test-a", refuse))
+        assert not is_free(locks.whole_machine(refuse))

@@ -1,0 +1,126 @@
+import random
+import statistics
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import benchjson
+from benchjson.stats.summary import pooled_stdev
+
+from builders import A100, B200, GPU, benchmark, gpu, result, sidecar, single, state, summary, write
+from other_tools import gbench, gbench_rows, save
+
+
+def with_commit(content, commit, run):
+    info = {"format": 1, "version": "0.1.0", "run": run, "complete": True, "commit": commit}
+    return content | {"meta": content["meta"] | {"benchjson": info}}
+
+
+def merged(name, *contents, **options):
+    for number, content in enumerate(contents):
+        write(Path(name, f"{number}.json"), content)
+    return benchjson.merge(name, output=f"{name}.json", **options)
+
+
+def figures(path):
+    from benchjson.analysis.tables import file_tables
+
+    return [
+        row.values for t in file_tables("", benchjson.load(path), True).tables for row in t.rows
+    ]
+
+
+def test_repeats_add_up_and_keep_their_samples():
+    runs = [[1.0, 2.0, 3.0], [4.0, 5.0, 9.0]]
+    for number, samples in enumerate(runs):
+        path, mean = Path(f"in/{number}.json"), statistics.mean(samples)
+        own = gpu(
+            mean,
+            noise=statistics.stdev(samples) / mean,
+            samples=3,
+            walltime=2.0,
+            median=samples[1],
+            min=samples[0],
+        )
+        write(
+            path, single([*own, summary("nv/cold/bw/item_rate", 8 / mean), sidecar(path, samples)])
+        )
+    benchjson.merge("in", output="out.json")
+    [found] = figures("out.json")
+    assert (found["nv/cold/sample_size"], found["nv/cold/walltime"]) == (6, 4.0)
+    assert [found[f"{GPU}/{name}"] for name in ("mean", "min", "median")] == [4.0, 1.0, 4.0]
+    assert found[f"{GPU}/stdev/absolute"] == pytest.approx(statistics.stdev(runs[0] + runs[1]))
+    assert found["nv/cold/bw/item_rate"] == pytest.approx(2.0)
+    assert [path.stat().st_size for path in Path("out.json-bin").iterdir()] == [24]
+
+
+@given(st.lists(st.lists(st.floats(1e-6, 1e3), min_size=1, max_size=6), min_size=2, max_size=5))
+def test_a_pooled_stdev_is_that_of_all_samples(runs):
+    parts = [(len(r), statistics.mean(r), statistics.stdev(r) if r[1:] else None) for r in runs]
+    everything = [sample for run in runs for sample in run]
+    assert pooled_stdev(parts) == pytest.approx(statistics.stdev(everything), abs=1e-9)
+
+
+def test_five_runs_a_side_settle_what_one_cannot():
+    generator = random.Random(1)
+
+    def runs(level, scatter=0.003):
+        return [single(gpu(level * generator.gauss(1, scatter), noise=0.15)) for _ in range(5)]
+
+    sides = {"ref": runs(1.0), "same": runs(1.0), "slow": runs(1.03), "erratic": runs(1.03, 0.1)}
+    paths = {name: merged(name, *contents).path for name, contents in sides.items()}
+    verdicts = [
+        benchjson.compare("ref.json", paths[name]).rows[0].verdict for name in list(sides)[1:]
+    ]
+    assert verdicts == ["SAME", "SLOW", "UNSURE"]
+    assert benchjson.compare("ref/0.json", "slow/0.json").rows[0].verdict == "UNSURE"
+
+
+def test_runs_of_one_repetition_become_evidence():
+    for name, level in (("ref", 100), ("cmp", 125)):
+        runs = [save(f"{name}{n}.txt", gbench(gbench_rows("f", [level + n / 2]))) for n in range(5)]
+        benchjson.merge(*runs, output=f"{name}.json")
+    assert benchjson.compare("ref.json", "cmp.json").rows[0].verdict == "SLOW"
+
+
+def test_unlike_hardware_is_never_pooled_and_ids_do_not_matter():
+    contents = [
+        result(benchmark("k", state(gpu(time), device=device["id"])), devices=[device])
+        for time, device in ((1.0, A100), (5.0, B200), (3.0, A100 | {"id": 2}))
+    ]
+    done = merged("all", *contents)
+    tables = benchjson.table(done.path).tables
+    assert [(t.device_id, t.device, t.rows[0].values[f"{GPU}/mean"]) for t in tables] == [
+        (0, "NVIDIA A100", 2.0),
+        (1, "NVIDIA B200", 5.0),
+    ]
+    assert benchjson.validate(done.path).valid
+
+
+def test_a_failure_in_one_run_shows_but_a_skip_does_not():
+    def run(*reasons):
+        return result(
+            benchmark("k", *(state(gpu(), {"N": n}, skip=r) for n, r in enumerate(reasons)))
+        )
+
+    done = merged("all", run(None, None), run("Unexpected error: no", "busy"))
+    rows = benchjson.table(done.path).tables[0].rows
+    assert [row.skip_reason for row in rows] == ["Unexpected error: no", None]
+
+
+def test_commits_are_mixed_only_on_request():
+    contents = [with_commit(single(gpu()), commit * 40, commit) for commit in "ab"]
+    with pytest.raises(benchjson.UsageError, match=r"aaaaaaaaaa \(all/0.json\).*--mix-commits"):
+        merged("all", *contents)
+    assert benchjson.load(merged("all", *contents, mix_commits=True).path).info.commit is None
+
+
+def test_no_run_counts_twice():
+    done = merged("all", single(gpu(1.0)), single(gpu(1.0)), single(gpu(2.0)))
+    assert done.warnings == ["skipped all/1.json: it is the same run as all/0.json"]
+    with pytest.raises(benchjson.UsageError, match="hold the same run"):
+        benchjson.merge("all.json", "all/2.json", output="again.json")
+    for _ in range(2):
+        assert len(benchjson.merge("all", output="all/out.json", force=True).inputs) == 2
