@@ -1,13 +1,17 @@
 """Time whole processes, for the scripts in this directory. Linux and macOS."""
 
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def installed(command):
@@ -20,14 +24,14 @@ def installed(command):
 
 def run_once(command):
     """Seconds, and the peak resident MB of its largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
-        sys.exit(f"{command} exited with {process.returncode}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    # Through a small process, since a child starts with its parent's peak as its own.
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _STOPWATCH, *command], capture_output=True, check=True
+    )
+    status, seconds, peak = map(float, done.stdout.split())
+    if status not in (0, 1):
+        sys.exit(f"{command} exited with {status:.0f}")
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def best_of(commands, repeats):

@@ -16,6 +16,8 @@ from benchjson.errors import InputError
 from benchjson.results.discovery import RESULTS_DIRECTORY, printable_path
 from benchjson.results.selection import BenchmarkFilter, parse_selection
 
+USING_ALL = f"using all of {RESULTS_DIRECTORY}/"
+
 
 def history(
     *paths: PathLike,
@@ -48,7 +50,7 @@ def read_history(
     settings.override(min_change=min_change)
     wanted, selection = parse_metric(metric), parse_selection(benchmarks, axes)
     named = list(paths)
-    warnings = [] if named else [f"using all of {RESULTS_DIRECTORY}/"]
+    warnings = [] if named else [USING_ALL]
     reader = Reader(partial(snapshot, wanted), wanted.needs_hints, jobs, progress)
     runs = in_order(reader.read_paths(named or [RESULTS_DIRECTORY], warnings), warnings)
     if not any(run.states for run in runs):

@@ -3,10 +3,12 @@
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.history.values import History
 from benchjson.api.compare import compare
-from benchjson.api.history import read_history
+from benchjson.api.history import USING_ALL, read_history
 from benchjson.api.inputs import PathLike
 from benchjson.api.outputs import check_writable, write_text
 from benchjson.errors import UsageError
@@ -41,5 +43,6 @@ def report(
             )
     history, series = read_history(paths, **options)
     if target:
-        write_text(target, history_page(history, series))
+        notes = [warning for warning in history.warnings if warning != USING_ALL]
+        write_text(target, history_page(replace(history, warnings=notes), series))
     return history

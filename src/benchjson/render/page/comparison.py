@@ -5,6 +5,7 @@ from benchjson.render import units
 from benchjson.render.compare_text import summary_markdown
 from benchjson.render.labels import device_label, metric_label, state_labels
 from benchjson.render.page.document import Words, document
+from benchjson.results.discovery import short_names
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -29,7 +30,7 @@ def comparison_page(comparison: Comparison) -> str:
         )
     data = {"kind": "comparison", "higherIsBetter": comparison.higher_is_better, "rows": rows}
     return document(
-        f"{comparison.cmp} against {comparison.ref}",
+        " against ".join(short_names([comparison.cmp, comparison.ref])),
         summary_markdown(comparison, None, with_worst=False),
         comparison.warnings,
         data | {"words": words.all()},

@@ -10,6 +10,7 @@ from benchjson.render import escape, history_text, units
 from benchjson.render.labels import metric_label, state_labels
 from benchjson.render.page.comparison import rounded
 from benchjson.render.page.document import Words, document
+from benchjson.stats.steps import LEAST_RUNS
 
 _MOST_GROUPS = 12
 # Each value takes two characters, or one if there are more than this: 4096 levels, or 64.
@@ -32,7 +33,13 @@ def history_page(history: History, series: list[Series]) -> str:
                 words(f"{one.program}: {one.benchmark}" if one.program else one.benchmark),
                 words(axes),
                 words(one.device),
-                words(worst.verdict if worst else "steady"),
+                words(
+                    worst.verdict
+                    if worst
+                    else "steady"
+                    if len(one.values) >= 2 * LEAST_RUNS
+                    else "brief"
+                ),
                 words(metric_label(one.metric, one.statistic)),
                 *(rounded(float(one.values[-1])), units.format_quantity(one.values[-1], one.unit)),
                 *(presences[key][0], words(symbol), rounded(low / scale), rounded(high / scale)),

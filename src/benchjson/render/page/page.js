@@ -5,7 +5,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const word = (place) => data.words[place];
 const ROWS_PER_PAGE = 200;
-const VERDICTS = ["FAILED", "SLOW", "FAST", "UNSURE", "REMOVED", "ADDED", "SAME", "steady", "SKIPPED"];
+const VERDICTS = ["FAILED", "SLOW", "FAST", "UNSURE", "REMOVED", "ADDED", "SAME", "steady", "brief", "SKIPPED"];
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -56,10 +56,12 @@ const comparison = {
       const label = (tick > 0 ? "+" : "") + digits(tick * 100, 6) + "%";
       add(chart, "text", { x: x(tick), y: bottom + 16, "text-anchor": "middle" }, label);
     }
+    const everywhere = (part) => near.length > 1 && near.every((r) => r.axes.split(" ").includes(part));
     near.forEach((r, place) => {
+      const own = r.axes.split(" ").filter((part) => !everywhere(part)).join(" ");
       const y = 6 + pitch * (place + 0.5);
       const look = { x: left - 14, y: y + 4, "text-anchor": "end", class: r === row ? "chosen" : "" };
-      add(chart, "text", look, tail(r.axes || r.benchmark, Math.floor((left - 14) / 7.5)));
+      add(chart, "text", look, tail(own || r.benchmark, Math.floor((left - 14) / 8.2)));
       if (r.change === null) return add(chart, "text", { x: x(0) + 6, y: y + 4 }, r.verdict);
       if (r.low !== null) add(chart, "line", { class: r.verdict, x1: x(r.low), x2: x(r.high), y1: y, y2: y });
       add(add(chart, "circle", { class: r.verdict, cx: x(r.change), cy: y, r: 4 }), "title", {}, r.changeText);
