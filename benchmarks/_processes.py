@@ -43,14 +43,6 @@ def best_of(commands, repeats):
     ]
 
 
-def make_suite(generator, directory, files, states, samples):
-    suite = directory / f"{files}x{states}x{samples}"
-    if not (suite / "truth.json").exists():
-        sizes = ["--files", str(files), "--states", str(states), "--samples", str(samples)]
-        subprocess.run([sys.executable, generator, suite, *sizes], check=True)
-    return str(suite / "ref"), str(suite / "cmp")
-
-
 def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from _processes import SHARED, installed, make_suite, print_table, run_once
+from _processes import installed, print_table, run_once
+from _suites import Shape, write_suite
 
 _MEAN = re.compile(r'("nv/cold/time/gpu/mean".*?"value": ")([^"]+)', re.DOTALL)
 
@@ -45,7 +46,6 @@ def seconds_until_usable(browser, page_path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generator", default=SHARED / "tools" / "make_suite.py")
     parser.add_argument("--keep", type=Path, help="where to keep the generated inputs (8 GB)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
@@ -53,7 +53,7 @@ def main():
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
 
         def history(runs, states):
-            ref, _ = make_suite(args.generator, home, 1, states, 0)
+            ref, _ = write_suite(home, Shape("", 1, states))
             return [
                 write_history(next(Path(ref).glob("*.json")), home / f"{runs}-runs-{states}", runs)
             ]
@@ -62,7 +62,7 @@ def main():
             (
                 ("365 runs x 1,000 states", history(365, 1000)),
                 ("20 runs x 10,000 states", history(20, 10_000)),
-                ("A comparison of 10,000 rows", make_suite(args.generator, home, 50, 200, 0)),
+                ("A comparison of 10,000 rows", write_suite(home, Shape("", 50, 200))),
             )
         ):
             size = sum(file.stat().st_size for path in paths for file in Path(path).glob("*.json"))

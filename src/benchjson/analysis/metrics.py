@@ -86,6 +86,8 @@ def read_estimate(view: StateView, source: Source) -> Estimate | None:
     for statistic, tag in source.statistics:
         if tag in view.summaries and (value := view.number(tag)) is not None:
             statistics[statistic] = value
+            if source.name == tags.COLD_GPU:  # its median is only a stand-in for the mean
+                break
     if not statistics:
         tried = source.name in tags.TIMINGS and view.number(_TAGS[source.name].size) == 0
         return Estimate({}, _TAGS[source.name].behaviour, samples=0) if tried else None
@@ -172,7 +174,8 @@ def _with_timing(
     if not (power and time):
         return estimate
 
-    if known.first_replicate in view.summaries and source.statistics[0][0] == "mean":
+    summaries = view.summaries
+    if known.first_replicate in summaries and source.statistics[0][0] == "mean":
         estimate.replicates = view.replicates(timing)
         estimate.work = None if power == 1 else _positive(value * time)
         estimate.looks = int(_positive(view.number(tags.LOOKS)) or 1)
@@ -183,10 +186,10 @@ def _with_timing(
             estimate.best = _positive(minimum if power == 1 else value * time / minimum)
     elif timing == tags.COLD_GPU:
         if clock := _positive(view.number(tags.CLOCK_RATE)):
-            estimate.clock_factor = _positive(clock if power == 1 else 1 / clock)
+            estimate.clock_factor = clock if power == 1 else _positive(1 / clock)
         if time < _TICK_MATTERS_BELOW:
             estimate.time = time
-            if known.minimum in view.summaries or known.quartile in view.summaries:
+            if known.minimum in summaries or known.quartile in summaries:
                 estimate.levels = tuple(filter(None, map(view.number, known.levels)))
             elif noise is not None and noise < _ALL_TIED_BELOW:
                 estimate.levels = (time, time)

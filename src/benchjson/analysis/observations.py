@@ -1,6 +1,7 @@
 """A result file boiled down to one metric: small enough to send between processes."""
 
 import math
+import os
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -20,6 +21,9 @@ from benchjson.stats.summary import median
 Extra = Literal["samples", "spread"]  # what only plots, or only pivot tables, need
 
 
+_SAMPLE_TAGS = tuple(tags.SAMPLE_TIMES.values())
+
+
 class Observation(Struct, gc=False):
     """One state."""
 
@@ -31,9 +35,9 @@ class Observation(Struct, gc=False):
     skip_reason: str | None
     timed: bool  # it has samples of some kind, if not of the metric
     estimates: dict[str, Estimate]  # by source, most preferred first
-    sidecar: Sidecar | None
-    stamps: Sidecar | None
-    spread: float | None  # IQR / median
+    sidecar: Sidecar | None = None
+    stamps: Sidecar | None = None
+    spread: float | None = None  # IQR / median
 
 
 class Observations(Struct):
@@ -53,48 +57,49 @@ class Observations(Struct):
 
 
 def observe(
-    metric: Metric, path: str, result: Result[Any], extra: Extra | None = None
+    metric: Metric,
+    path: str,
+    result: Result[Any],
+    extra: Extra | None = None,
+    all_sources: bool = False,
 ) -> Observations:
+    """Without `all_sources`, each state has only the first one that it measured."""
     states = []
     hints: dict[str, str | None] = {}
     offered: dict[str, Any] = {}
-    sources = [(source, source.tags) for source in metric.sources]
+    sources = [(source, source.statistics[0][1], source.tags) for source in metric.sources]
+    all_sources = all_sources or not os.path.isfile(path)  # a pipe gives no second chance
     for index, benchmark, views in benchmark_views(path, result):
-        pow2 = pow2_axes(benchmark)
+        name, pow2 = benchmark.name, pow2_axes(benchmark)
         for view in views:
             estimates = {}
             timed = False
-            summaries = view.summaries
-            for source, telltales in () if view.state.is_skipped else sources:
-                if summaries.keys().isdisjoint(telltales):
+            summaries, skip_reason = view.summaries, view.skip_reason
+            for source, main_tag, telltales in () if skip_reason else sources:
+                if main_tag not in summaries and summaries.keys().isdisjoint(telltales):
                     continue
                 if estimate := read_estimate(view, source):
                     estimates[source.name] = estimate
                     timed = timed or bool(estimate.statistics)
                     if source.name not in hints:
                         hints[source.name] = hint_of(view, source)
+                    if timed and not all_sources:
+                        break
             if not timed:
-                timed = any(f"{timing}/mean" in view.summaries for timing in tags.TIMINGS)
-                offered.update(dict.fromkeys(() if view.skip_reason else view.summaries))
-            sidecar = None
-            for tag in tags.SAMPLE_TIMES.values():
-                if tag in summaries:
-                    sidecar = sidecar or find_sidecar(view, tag, extra == "samples")
-            states.append(
-                Observation(
-                    benchmark.name,
-                    index,
-                    view.device_id,
-                    _shared_axes(**view.axes()),
-                    pow2,
-                    view.skip_reason,
-                    timed,
-                    estimates,
-                    sidecar,
-                    find_sidecar(view, tags.SAMPLE_STAMPS) if extra == "samples" else None,
-                    relative_iqr(view) if extra == "spread" else None,
-                )
+                timed = any(f"{timing}/mean" in summaries for timing in tags.TIMINGS)
+                offered.update(dict.fromkeys(() if skip_reason else summaries))
+            axes = _shared_axes(**view.axes())
+            state = Observation(
+                name, index, view.device_id, axes, pow2, skip_reason, timed, estimates
             )
+            for tag in _SAMPLE_TAGS:
+                if tag in summaries:
+                    state.sidecar = state.sidecar or find_sidecar(view, tag, extra == "samples")
+            if extra == "samples":
+                state.stamps = find_sidecar(view, tags.SAMPLE_STAMPS)
+            elif extra == "spread":
+                state.spread = relative_iqr(view)
+            states.append(state)
     devices = {number: device for number, (_, device) in hardware_of(result).items()}
     noise = {source: _median_noise(states, source) for source in hints}
     return Observations(

@@ -28,6 +28,7 @@ PHASES = {
     "cpu_only": tags.CPU_WALLTIME,
     "setup": tags.SETUP_WALLTIME,
 }
+_PHASE_TAGS = tuple(PHASES.values())
 
 
 class Times(Struct, gc=False):
@@ -196,10 +197,11 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def _state_time(view: StateView) -> StateTime:
-    isolated, batch, cupti, cpu_only, setup = (
-        seconds if (seconds := view.number(tag)) and 0 < seconds < math.inf else 0.0
-        for tag in PHASES.values()
-    )
+    summaries = view.summaries
+    isolated, batch, cupti, cpu_only, setup = [
+        seconds if tag in summaries and 0 < (seconds := view.number(tag) or 0) < math.inf else 0.0
+        for tag in _PHASE_TAGS
+    ]
     reason = view.skip_reason
     total = isolated + batch + cupti + cpu_only + setup
     times = Times(total, isolated, batch, cupti, cpu_only, setup, 1, int(reason is not None))

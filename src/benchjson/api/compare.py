@@ -1,18 +1,22 @@
 """`benchjson.compare`."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
+
+from msgspec.structs import replace
 
 from benchjson.analysis.compare import compare_pairs
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.devices import DeviceChoice
+from benchjson.analysis.matching import FilePair
 from benchjson.analysis.metrics import parse_metric
-from benchjson.analysis.observations import observe
+from benchjson.analysis.observations import Observations, observe
 from benchjson.analysis.rows import Rules
 from benchjson.api.config import load_config, parse_fail_on
 from benchjson.api.inputs import PathLike, Reader, path_text
 from benchjson.api.pairing import read_pairs
-from benchjson.results.discovery import printable_path
+from benchjson.results.discovery import Candidate, printable_path
 from benchjson.results.selection import BenchmarkFilter, parse_selection
 
 
@@ -56,6 +60,28 @@ def compare(
     reader = Reader(partial(observe, rules.metric), rules.metric.needs_hints, jobs, progress)
     warnings: list[str] = []
     ref, cmp, pairs = read_pairs(path_text(ref), path_text(cmp), reader, warnings)
+    _read_other_sources(
+        pairs, replace(reader, digest=partial(observe, rules.metric, all_sources=True))
+    )
     comparison = compare_pairs(printable_path(ref), printable_path(cmp), pairs, rules, warnings)
     comparison.warnings = list(map(printable_path, comparison.warnings))
     return comparison
+
+
+def _read_other_sources(pairs: list[FilePair], reader: Reader[Observations]) -> None:
+    """Each state was read for its best source only, which the other side may lack."""
+    sides = [
+        (pair, name, Candidate(side.path, pair.name, named=True))
+        for pair in pairs
+        if pair.ref and pair.cmp and len({*pair.ref.hints, *pair.cmp.hints}) > 1
+        if _sources(pair.ref) != _sources(pair.cmp)
+        for name, side in (("ref", pair.ref), ("cmp", pair.cmp))
+        if os.path.isfile(side.path)
+    ]
+    outcomes = reader.read_each([candidate for _, _, candidate in sides]) if sides else []
+    for (pair, name, _), observations in zip(sides, outcomes, strict=True):
+        setattr(pair, name, observations)
+
+
+def _sources(side: Observations) -> list[object]:
+    return [(state.benchmark, state.axes, list(state.estimates)) for state in side.states]

@@ -18,6 +18,7 @@ Output = TypeVar("Output")
 _BYTES_PER_FORKED_WORKER = 3 << 20
 _BYTES_PER_SPAWNED_WORKER = 96 << 20
 _BYTES_WORTH_A_PROGRESS_BAR = 512 << 20
+_COST_OF_SENDING = 1.15  # another process must also pickle what it found
 _MOST_WORKERS = 8  # past this the parent, which collects everything, is the limit
 
 
@@ -79,11 +80,11 @@ class _Raised:
 
 def _shares(sizes: Sequence[int], count: int) -> list[list[int]]:
     shares: list[list[int]] = [[] for _ in range(count)]
-    loads = [0] * count
+    loads = [0.0] * count
     for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
         lightest = loads.index(min(loads))
         shares[lightest].append(number)
-        loads[lightest] += sizes[number] + 1
+        loads[lightest] += (sizes[number] + 1) * (_COST_OF_SENDING if lightest else 1)
     return list(map(sorted, shares))
 
 

@@ -1,6 +1,7 @@
 """Standard streams, and the one place where failures become an exit status."""
 
 import argparse
+import atexit
 import errno
 import gc
 import io
@@ -78,6 +79,7 @@ def run_command(
     console = Console(parser.prog)
     if argv is None:  # a process of our own
         gc.set_threshold(100_000)  # reports are many objects and no cycles
+        atexit.register(gc.freeze)  # nor need they be searched for any on the way out
         if isinstance(sys.stdout, io.TextIOWrapper):
             encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -7,6 +7,7 @@ from functools import lru_cache
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Only what can start markup: an underscore inside a word, or a lone bracket, cannot.
 _MARKUP = re.compile(r"[|`*<~$]|\\(?![^\W_])|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])|&(?=#?\w+;)")
+_MAY_BE_MARKUP = re.compile(r"[|`*<~$\\_\]&]").search  # far quicker to rule out
 
 
 def visible(text: str) -> str:
@@ -18,7 +19,8 @@ def visible(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def markdown(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", visible(text))
+    text = visible(text)
+    return _MARKUP.sub(r"\\\g<0>", text) if _MAY_BE_MARKUP(text) else text
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,10 @@
 """From a path to decoded JSON, or to an error that names the file and the place."""
 
+import contextlib
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, BinaryIO, TypeVar
 
@@ -15,23 +17,27 @@ Decoded = TypeVar("Decoded")
 MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in practice
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_WORTH_MAPPING = 256 << 10
 _CHUNK_BYTES = 64 << 20
 # Google Benchmark and Python's json module write these bare, which JSON forbids.
 _NOT_FINITE = re.compile(rb"(NaN|Infinity|nan|inf)(?=\s*[,\]}])")
 
 
-def decode_file(path: str, decode: Callable[[bytes], Decoded]) -> Decoded:
-    """`decode` gets the file as UTF-8. Any msgspec error of its becomes an InputError."""
+def decode_file(path: str, decode: Callable[[bytes], Decoded], briefly: bool = False) -> Decoded:
+    """`decode` gets the file as UTF-8. Any msgspec error of its becomes an InputError.
+
+    `briefly` promises that the outcome is soon dropped, so that it may point into the file itself.
+    """
     try:
-        data = _read_utf8(path)
-        if not data or data.isspace():
+        data = (briefly and _mapped(path)) or _read_utf8(path)
+        if isinstance(data, bytes) and (not data or data.isspace()):
             raise NotAResultError(f"{path}: the file is empty")
         try:
             return _decode_allowing_nan(data, decode)
         except msgspec.ValidationError as error:
             raise InputError(f"{path}: malformed result: {error}; write it again") from None
         except msgspec.DecodeError as error:
-            raise InputError(f"{path}:{_syntax_problem(data, str(error))}") from None
+            raise InputError(f"{path}:{_syntax_problem(data[:], str(error))}") from None
     except UnicodeError as error:
         raise InputError(f"{path}: not JSON text ({error}); save it as UTF-8") from None
     except RecursionError:
@@ -64,6 +70,18 @@ def _quote_not_finite(data: bytes) -> bytes | None:
             parts += [data[copied : counted - len(sign)], b'"%s%s"' % (sign, found[0][:3].lower())]
             copied = found.end()
     return b"".join([*parts, data[copied:]]) if parts else None
+
+
+def _mapped(path: str) -> Any:
+    """Copying a large file into fresh memory takes half as long as decoding it."""
+    if sys.platform != "linux" or not _WORTH_MAPPING <= os.stat(path).st_size <= MAX_BYTES:
+        return None
+    import mmap
+
+    with open(path, "rb") as file, contextlib.suppress(OSError, ValueError):  # not every disk can
+        if re.match(rb'{\s*"', file.peek(64)):  # plain UTF-8
+            return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | mmap.MAP_POPULATE, mmap.PROT_READ)
+    return None
 
 
 def _read_utf8(path: str) -> bytes:

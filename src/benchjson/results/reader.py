@@ -9,7 +9,14 @@ from msgspec import Raw, Struct
 
 from benchjson.errors import InputError, NotAResultError
 from benchjson.results.json_text import decode_file
-from benchjson.results.model import BENCHJSON_FORMAT, FORMAT_MAJOR, Result, Summary, SummaryT
+from benchjson.results.model import (
+    BENCHJSON_FORMAT,
+    FORMAT_MAJOR,
+    LazySummary,
+    Result,
+    Summary,
+    SummaryT,
+)
 
 _TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
@@ -31,7 +38,9 @@ class _Lists(Struct):
 
 def read_result(path: str, summary_type: type[SummaryT]) -> Result[SummaryT]:
     """With `LazySummary`, an nvbench file's figures are decoded only when asked for."""
-    return decode_file(path, partial(_decode, path, summary_type))
+    return decode_file(
+        path, partial(_decode, path, summary_type), briefly=summary_type is LazySummary
+    )
 
 
 def read_nvbench_root(path: str) -> Any:
