@@ -134,7 +134,7 @@ def measuring_rows(home, sizes):
     """With the least sampling, so that what is left is the tools' own cost."""
     jobs = {
         "run --list": "run FILE --list",
-        "run, 2 processes": "run FILE --processes 2 --min-time 0 --min-samples 4 -o OUT.json --force",
+        "run, 2 processes": "run FILE --processes 2 --min-time 0 -o OUT.json --force",
         "ab --self-test, 5 s": "ab FILE --self-test --budget 5",
     }
     for name, words in jobs.items():

@@ -14,7 +14,9 @@ def write_history(
     generator = random.Random(5)
     for run in range(runs):
         benchmarks = [
-            benchmark(name, state(gpu(time * math.exp(generator.gauss(0, noise))), {"N": 8}))
+            benchmark(
+                name, state(gpu(time * math.exp(generator.gauss(0, noise)), walltime=1.0), {"N": 8})
+            )
             for name, level in levels.items()
             if (time := level(run))
         ]

@@ -293,6 +293,7 @@ def test_statistics_of_samples_agree_with_the_standard_library(times):
         (pyperf({"f": [[1.0]]}) | {"version": "2.0"}, "pyperf's format 2.0"),
         (gbench(gbench_rows("f", [1.0], "min")), "'min' - at `$.benchmarks[0].time_unit`"),
         (pyperf({"f": [["x"]]}), "`$.benchmarks[0].runs[1].values[0]`"),
+        (pytest_file({"name": "f", "stats": {"mean": 1, "rounds": 10**400}}), "too large"),
         (pytest_file({"name": "f", "stats": {}}), "`mean` - at `$.benchmarks[0].stats`"),
     ],
 )

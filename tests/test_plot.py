@@ -54,7 +54,7 @@ def test_scaling_overlays_files_on_log_scales():
 
 def test_change_is_sorted_worst_first(pair):
     (figure,) = benchjson.plot(*pair(*mixed_pair())).figures
-    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    labels = [label.get_text() for label in figure.axes[0].texts]
     assert labels[0].startswith("copy T=I32 N=2^20")
     assert labels[-1].startswith("copy T=F64 N=2^16")
 
@@ -84,7 +84,7 @@ def assert_nothing_overlaps(figure):
     canvas.draw()
     renderer = canvas.get_renderer()
     for axes in figure.axes:
-        for labels in (axes.get_xticklabels(), axes.get_yticklabels()):
+        for labels in (axes.get_xticklabels(), axes.texts):
             boxes = [label.get_window_extent(renderer) for label in labels if label.get_text()]
             assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
     panels = [axes.get_tightbbox(renderer) for axes in figure.axes]
@@ -103,7 +103,7 @@ def test_readable_at_2_states_and_at_500(monkeypatch, kind, kinds, sizes):
 
 def test_pages_hold_every_state(command):
     figures = benchjson.plot(suite("a.json", 12, 10), kind="walltime").figures
-    assert sum(len(figure.axes[0].get_yticks()) for figure in figures) == 120
+    assert sum(len(figure.axes[0].patches) for figure in figures) == 120
     out = command("plot", "a.json", "--kind", "walltime", "-o", "w.svg").out
     assert out.split() == ["w.svg", "w-page2.svg", "w-page3.svg"]
 

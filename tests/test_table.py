@@ -143,3 +143,9 @@ def test_reports_feed_notebooks_and_data_frames(pair, sweep):
         page = report._repr_html_()
         assert "<table>" in page and "<script>" not in page
         assert "&lt;script&gt;a|b $x^$</td>" in page
+
+
+def test_extreme_figures_do_not_crash(command):
+    states = [state(gpu(time, noise=5e-324), {"N": n}) for n, time in enumerate((1e308, 1e-320))]
+    path = write(Path("a.json"), result(benchmark("k", *states)))
+    assert command("table", path, "--baseline", "0", "--trim").status == 0

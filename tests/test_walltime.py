@@ -130,3 +130,8 @@ def test_same_tables_as_nvbench(command, nvbench_tool):
 @pytest.mark.parametrize("name", ["copy1d_run1", "copy1d_run2", "lz4_run1", "lz4_run2"])
 def test_same_tables_as_nvbench_on_public_files(command, nvbench_tool, public_data, name):
     assert_same_as_nvbench(command, nvbench_tool, public_data / "real" / "nvbench" / f"{name}.json")
+
+
+def test_an_absurd_walltime_counts_as_none(command):
+    path = write(Path("a.json"), result(benchmark("k", *[state(gpu(walltime=1e308))] * 2)))
+    assert "No walltime is recorded" in command("walltime", path).out

@@ -192,7 +192,8 @@ def _table(
         for setting, p in zip(settings, placed, strict=True):
             base, value = bases.get(setting), p.cell.value
             if base and value and base > 0 and value > 0:
-                p.cell.speedup = value / base if table.higher_is_better else base / value
+                ratio = value / base if table.higher_is_better else base / value
+                p.cell.speedup = ratio if 0 < ratio < math.inf else None
     return table
 
 

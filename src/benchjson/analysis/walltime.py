@@ -1,6 +1,5 @@
 """Where a suite's time goes. The JSON forms are schemas/walltime*.schema.json."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, TypeVar
@@ -28,6 +27,7 @@ PHASES = {
     "cpu_only": tags.CPU_WALLTIME,
     "setup": tags.SETUP_WALLTIME,
 }
+_LONGEST = 1e12  # seconds; anything above is damage, like a negative time
 _PHASE_TAGS = tuple(PHASES.values())
 
 
@@ -199,7 +199,7 @@ def numbered(names: Sequence[str]) -> list[str]:
 def _state_time(view: StateView) -> StateTime:
     summaries = view.summaries
     isolated, batch, cupti, cpu_only, setup = [
-        seconds if tag in summaries and 0 < (seconds := view.number(tag) or 0) < math.inf else 0.0
+        seconds if tag in summaries and 0 < (seconds := view.number(tag) or 0) < _LONGEST else 0.0
         for tag in _PHASE_TAGS
     ]
     reason = view.skip_reason

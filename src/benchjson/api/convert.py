@@ -10,11 +10,12 @@ from msgspec import Struct
 from benchjson.analysis.tables import file_tables, select_tables
 from benchjson.api.inputs import PathLike, Reader, default_paths, load, path_text, skip_notice
 from benchjson.api.outputs import check_writable, write_text, writing
+from benchjson.api.parallel import map_in_order
 from benchjson.errors import InputError, NotAResultError, UsageError
 from benchjson.render.result_text import tidy_sheet
 from benchjson.render.table import csv_table
 from benchjson.results import tags
-from benchjson.results.discovery import find_candidates
+from benchjson.results.discovery import Candidate, file_sizes, find_candidates
 from benchjson.results.export import Export, with_unknown_fields
 from benchjson.results.reader import read_nvbench_root
 from benchjson.results.selection import Selection
@@ -89,15 +90,25 @@ def _to_directory(
         raise UsageError(f"two inputs would be written to {twice}; convert them one at a time")
     for target in targets:
         check_writable(target, force)
-    for candidate, target in zip(candidates, targets, strict=True):
-        try:
-            _to_json(candidate.path, target, cpu_as_gpu, done)
-        except NotAResultError as error:
-            if candidate.named:
-                raise
-            done.warnings.append(skip_notice(error))
+    jobs = list(zip(candidates, targets, strict=True))
+    for own in map_in_order(
+        partial(_one_of_many, cpu_as_gpu), jobs, file_sizes(candidates), None, False
+    ):
+        done.files += own.files
+        done.warnings += own.warnings
     if not done.files:
         raise InputError(f"{', '.join(sources)}: no result files here; check the path")
+
+
+def _one_of_many(cpu_as_gpu: bool, job: tuple[Candidate, str]) -> Converted:
+    done, (candidate, target) = Converted([], None, []), job
+    try:
+        _to_json(candidate.path, target, cpu_as_gpu, done)
+    except NotAResultError as error:
+        if candidate.named:
+            raise
+        done.warnings.append(skip_notice(error))
+    return done
 
 
 def _to_json(source: str, target: str | None, cpu_as_gpu: bool, done: Converted) -> None:

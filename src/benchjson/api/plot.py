@@ -3,7 +3,8 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.points import Point, grouped
 from benchjson.analysis.walltime import Level
 from benchjson.api.inputs import PathLike, path_text
+from benchjson.api.parallel import map_in_order
 from benchjson.errors import UsageError
 from benchjson.results.selection import BenchmarkFilter
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 KINDS = ("scaling", "change", "histogram", "bandwidth", "walltime", "timeline", "history")
 _SUFFIXES = (".png", ".svg", ".pdf")
+_BYTES_LIKE_A_PAGE = 40 << 20  # of JSON, in the time that they take
 _TEMPLATE_FIELD = re.compile(r"\{(benchmark|device|axis|pair)\}")
 
 
@@ -78,7 +81,9 @@ def plot(
             if path is None and not show:
                 drawing.figures += map(device.make_figure, pages)
             elif path or not device.show(pages):
-                drawing.files += device.save(pages, path or _unused_path(kind))
+                drawing.files += device.save(
+                    pages, path or _unused_path(kind), partial(_each_page, jobs)
+                )
     return drawing
 
 
@@ -120,6 +125,15 @@ def _documents(
         "walltime": plot_kinds.walltime_pages,
     }[kind]
     return kind, {output: make_pages(request)}
+
+
+def _each_page(
+    jobs: int | None, save: Callable[[Any], list[str]], pages: list[Any]
+) -> list[list[str]]:
+    """Pages cannot be pickled, so only forked processes can help."""
+    return map_in_order(
+        save, pages, [_BYTES_LIKE_A_PAGE] * len(pages), 1 if jobs == 1 else None, False
+    )
 
 
 def _fill(template: str, point: Point, along: str | None, pair: int) -> str:

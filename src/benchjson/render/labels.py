@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Protocol
 
+from benchjson.render.table import check_size
 from benchjson.render.units import axis_labels
 from benchjson.results import tags
 from benchjson.results.view import Axes
@@ -39,7 +40,10 @@ def device_label(name: str, device_id: int | None) -> str:
 
 def axis_names(points: Iterable[Axes]) -> list[str]:
     """Every axis that any point has, in order of first use."""
-    return list({name: None for point in points for name in point})
+    points = list(points)
+    names = list({name: None for point in points for name in point})
+    check_size(len(points), len(names))
+    return names
 
 
 def axis_columns(

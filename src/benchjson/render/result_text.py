@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from benchjson.analysis.tables import Figure, Run, Table, TableRow, Tables
 from benchjson.render import escape, units
 from benchjson.render.labels import axis_columns, axis_names, device_label, point_labels
-from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
+from benchjson.render.table import Column, Sheet, Style, axis_headers, check_size, markdown_table
 from benchjson.results import tags
 from benchjson.results.model import Scalar
 from benchjson.stats.precision import NOISY_IQR, VERY_NOISY_IQR
@@ -31,6 +31,7 @@ def tables_markdown(report: Run | Tables, style: Style) -> Iterator[str]:
         title = f"{table.benchmark} on {device_label(table.device, table.device_id)}"
         yield f"## {escape.markdown(title)}\n"
         rows = table.rows
+        check_size(len(rows), len(table.figures))
         columns = [
             Column(escape.markdown(name), list(map(escape.markdown, labels)))
             for name, labels in axis_columns(
@@ -72,6 +73,7 @@ def _sheet(
     report: Run | Tables, fixed: Sequence[str], headers: list[str], truth: Sequence[object]
 ) -> Sheet:
     figures = _all_figures(report)
+    check_size(sum(len(table.rows) for table in report.tables), len(figures))
     axes = axis_names(row.axes for table in report.tables for row in table.rows)
     return Sheet(
         [*fixed[:4], *axis_headers(axes, [*fixed, *headers]), *fixed[4:], *headers],

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from benchjson import deps
+from benchjson.errors import UsageError
 from benchjson.render import escape
+
+MAX_CELLS = 50_000_000
 
 Paint = Callable[[str], str]
 
@@ -31,6 +34,15 @@ class Sheet(NamedTuple):
 
     header: Sequence[str]
     rows: Iterable[Sequence[object]]
+
+
+def check_size(rows: int, columns: int) -> None:
+    """States that share no axes or figures make a table that grows with their square."""
+    if rows * columns > MAX_CELLS:
+        raise UsageError(
+            f"{rows} rows by {columns} columns is over the limit of {MAX_CELLS} cells; "
+            "choose fewer states with -b, or use --format json"
+        )
 
 
 def markdown_table(columns: Sequence[Column]) -> str:

@@ -82,9 +82,15 @@ class Export:
         state = view.state
         exported = tags.CPU_AS_GPU in view.summaries
         own = view.summaries.values() if exported else state.summaries or ()
-        summaries = list(
-            filter(None, (self._carried(view, summary) for summary in as_written(own)))
-        )
+        summaries = [
+            carried
+            for s in as_written(own)
+            if (
+                carried := s
+                if s.tag not in sidecars.KINDS and len(s.data or ()) < 2
+                else self._carried(view, s)
+            )
+        ]
         state.summaries = _with_gpu_tags(summaries) if exported or self._cpu_as_gpu else summaries
         state.is_skipped = bool(state.is_skipped)
         state.axis_values = state.axis_values or []
@@ -128,6 +134,8 @@ def with_unknown_fields(result: Result[Summary], original: Any) -> Any:
 
 
 def _graft(new: Any, old: Any) -> Any:
+    if new == old:
+        return old
     if isinstance(new, dict) and isinstance(old, dict):
         for key, value in new.items():
             before = old.get(key)

@@ -19,6 +19,7 @@ MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in 
 _GZIP_MAGIC = b"\x1f\x8b"
 _WORTH_MAPPING = 256 << 10
 _CHUNK_BYTES = 64 << 20
+_INFLATED_UNCOUNTED = 256 << 20
 # Google Benchmark and Python's json module write these bare, which JSON forbids.
 _NOT_FINITE = re.compile(rb"(NaN|Infinity|nan|inf)(?=\s*[,\]}])")
 
@@ -40,6 +41,10 @@ def decode_file(path: str, decode: Callable[[bytes], Decoded], briefly: bool = F
             raise InputError(f"{path}:{_syntax_problem(data[:], str(error))}") from None
     except UnicodeError as error:
         raise InputError(f"{path}: not JSON text ({error}); save it as UTF-8") from None
+    except OverflowError:
+        raise InputError(
+            f"{path}: a number in it is too large; repair it or write it again"
+        ) from None
     except RecursionError:
         raise InputError(f"{path}: JSON nested too deeply to be a result") from None
     except OSError as error:
@@ -87,7 +92,11 @@ def _mapped(path: str) -> Any:
 def _read_utf8(path: str) -> bytes:
     with open(path, "rb") as file:
         compressed = file.peek(2).startswith(_GZIP_MAGIC)
-        data = _gunzip(path, file) if compressed else _read_limited(path, file)
+        data = (
+            _gunzip(path, file)
+            if compressed
+            else _read_limited(path, file, os.fstat(file.fileno()).st_size, MAX_BYTES)
+        )
     encoding = json.detect_encoding(data)
     return data if encoding == "utf-8" else data.decode(encoding).encode()
 
@@ -98,23 +107,32 @@ def _gunzip(path: str, file: BinaryIO) -> bytes:
 
     try:
         with gzip.GzipFile(fileobj=file) as inflated:
-            return _read_limited(path, inflated, 0)
+            head = inflated.read(_INFLATED_UNCOUNTED)
+            if len(head) == _INFLATED_UNCOUNTED and file.seekable():
+                # Count first, so that a bomb is refused without being held.
+                while inflated.read(1 << 20):
+                    if inflated.tell() > MAX_BYTES:
+                        raise _too_large(path)
+                inflated.seek(len(head))
+            return head + _read_limited(path, inflated, 0, MAX_BYTES - len(head))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: damaged gzip data ({error}); copy it again") from None
 
 
-def _read_limited(path: str, stream: Any, size: int | None = None) -> bytes:
-    if size is None:
-        size = os.fstat(stream.fileno()).st_size
+def _read_limited(path: str, stream: Any, size: int, limit: int) -> bytes:
     chunks: list[bytes] = []
     total = 0
     # One read of a regular file avoids a copy; pipes and gzip streams have no size to go by.
-    while max(size, total) <= MAX_BYTES:
+    while max(size, total) <= limit:
         if not (chunk := stream.read(size + 1 if size else _CHUNK_BYTES)):
             return b"".join(chunks)
         chunks.append(chunk)
         total += len(chunk)
-    raise InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MiB of JSON; split the run")
+    raise _too_large(path)
+
+
+def _too_large(path: str) -> InputError:
+    return InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MiB of JSON; split the run")
 
 
 def _syntax_problem(data: bytes, message: str) -> str:

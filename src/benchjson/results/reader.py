@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from benchjson.errors import InputError, NotAResultError
+from benchjson.results.hardware import hardware_of
 from benchjson.results.json_text import decode_file
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
@@ -17,6 +18,9 @@ from benchjson.results.model import (
     Summary,
     SummaryT,
 )
+
+MAX_STATES = 1_000_000
+MAX_DEVICES = 1024
 
 _TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
@@ -38,9 +42,14 @@ class _Lists(Struct):
 
 def read_result(path: str, summary_type: type[SummaryT]) -> Result[SummaryT]:
     """With `LazySummary`, an nvbench file's figures are decoded only when asked for."""
-    return decode_file(
-        path, partial(_decode, path, summary_type), briefly=summary_type is LazySummary
-    )
+    decode = partial(_decode, path, summary_type)
+    result = decode_file(path, decode, briefly=summary_type is LazySummary)
+    states = sum(len(benchmark.states or ()) for benchmark in result.benchmarks or ())
+    if states > MAX_STATES:
+        raise InputError(f"{path}: over the limit of {MAX_STATES} states; split the run")
+    if states > MAX_DEVICES and len(hardware_of(result)) > MAX_DEVICES:
+        raise InputError(f"{path}: over the limit of {MAX_DEVICES} devices; split the run")
+    return result
 
 
 def read_nvbench_root(path: str) -> Any:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from benchjson import deps
 from benchjson.errors import InputError
 from benchjson.results import tags
+from benchjson.results.json_text import MAX_BYTES
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView
 
@@ -36,11 +37,15 @@ class Sidecar(Struct, gc=False):
     def read_bytes(self) -> bytes:
         if self.content is not None:
             return self.content
+        wanted = self.size * int(self.dtype[-1])
         try:
             with open(self.path or "", "rb") as file:
-                return file.read(self.size * int(self.dtype[-1]))
+                content = file.read(wanted)
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}; check the sample file") from None
+        if len(content) < wanted:
+            raise InputError(f"{self.path} shrank while it was read; let the run finish")
+        return content
 
     def read(self) -> Any:
         """The samples in collection order, as a NumPy array."""
@@ -84,7 +89,7 @@ def describe_problem(view: StateView, tag: str) -> str | None:
         return "a sidecar's summary needs a filename and a size"
     sizes = map(_regular_size, _places(view.path, kind, str(fields["filename"])))
     if (actual := next((size for size in sizes if size is not None), None)) is None:
-        return f"the sidecar {fields['filename']} is missing"
+        return f"the sidecar {fields['filename']} is missing, or is no .bin file of up to 2 GiB"
     wanted = f"{fields['size']} samples of {dtype[-1]} bytes"
     return f"the sidecar {fields['filename']} has {actual} bytes, but its size says {wanted}"
 
@@ -114,8 +119,12 @@ def _places(result_path: str, kind: str, filename: str) -> list[str]:
 
 
 def _regular_size(path: str) -> int | None:
+    """None for anything but a sidecar, since the path comes from a file and may be copied from."""
     try:
-        status = os.stat(path)
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            status = os.stat(path := os.path.realpath(path))
     except (OSError, ValueError):
         return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+    is_sidecar = stat.S_ISREG(status.st_mode) and path.lower().endswith(".bin")
+    return status.st_size if is_sidecar and status.st_size <= MAX_BYTES else None

@@ -37,12 +37,13 @@ def check_root(path: str, root: Any) -> Iterator[Finding]:
         # msgspec stops at the first problem.
         yield from list(_schema_findings(root, _result_type(), "$")) or [("$", str(error))]
         return
-    ids = [device.id for device in result.devices or ()]
-    for number, device_id in enumerate(ids):
-        if ids.index(device_id) < number:
-            yield f"$.devices[{number}].id", f"device id {device_id} is used twice"
+    ids: set[int] = set()
+    for number, device in enumerate(result.devices or ()):
+        if device.id in ids:
+            yield f"$.devices[{number}].id", f"device id {device.id} is used twice"
+        ids.add(device.id)
     for number, benchmark in enumerate(result.benchmarks or ()):
-        yield from _benchmark_findings(path, benchmark, set(ids), f"$.benchmarks[{number}]")
+        yield from _benchmark_findings(path, benchmark, ids, f"$.benchmarks[{number}]")
 
 
 @cache

@@ -77,29 +77,19 @@ class StateView:
             return None if isinstance(summary.value, str) else float(summary.value)
         for datum in data or ():
             if datum.name == "value":
-                try:
-                    return math.nan if datum.value is None else float(datum.value)
-                except (ValueError, OverflowError):
-                    if datum.type == "string":
-                        return None
-                    raise self.damaged(tag, f"{datum.value!r} is not a number") from None
+                return self._as_number(tag, datum)
         return None
 
     def value(self, tag: str) -> Scalar | None:
         """A summary's main value, in the type that the file gives it."""
-        datum = (
-            next((d for d in self._data(tag) if d.name == "value"), None)
-            if tag in self.summaries
-            else None
-        )
-        if datum is None or datum.type == "string":
-            return datum.value if datum else None
-        number = self.number(tag)
-        return (
-            int(number)
-            if datum.type == "int64" and number is not None and number.is_integer()
-            else number
-        )
+        for datum in self._data(tag) if tag in self.summaries else ():
+            if datum.name == "value":
+                if datum.type == "string":
+                    return datum.value
+                number = self._as_number(tag, datum)
+                is_whole = datum.type == "int64" and number is not None and number.is_integer()
+                return int(number or 0) if is_whole else number
+        return None
 
     def fields(self, tag: str) -> dict[str, Scalar | None]:
         """All of a summary's data by name, as written; empty if the summary is absent."""
@@ -119,12 +109,20 @@ class StateView:
             r for r in found if r.samples > 0 and 0 < r.mean < math.inf and 0 < r.median < math.inf
         )
 
+    def _as_number(self, tag: str, datum: Datum) -> float | None:
+        try:
+            return math.nan if datum.value is None else float(datum.value)
+        except (ValueError, OverflowError):
+            if datum.type == "string":
+                return None
+            raise self.damaged(tag, f"{datum.value!r} is not a number") from None
+
     def _data(self, tag: str) -> list[Datum]:
-        if isinstance(summary := self.summaries[tag], Number):
-            return [
-                Datum("value", "string" if isinstance(summary.value, str) else None, summary.value)
-            ]
-        data = summary.data
+        if type(data := (summary := self.summaries[tag]).data) is list:
+            return data
+        if isinstance(summary, Number):
+            kind = "string" if isinstance(summary.value, str) else None
+            return [Datum("value", kind, summary.value)]
         try:
             return (_decode_data(data) if type(data) is Raw else data) or []
         except (msgspec.DecodeError, UnicodeError) as error:

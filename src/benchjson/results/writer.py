@@ -65,7 +65,8 @@ def as_written(summaries: Iterable[Summary]) -> Iterator[Summary]:
             yield from make_replicates(s.tag.partition(":")[2], s.replicates)
         else:
             for datum in s.data or ():
-                value_as_written(datum)
+                if not (type(datum.value) is str and datum.type):
+                    value_as_written(datum)
             yield s
 
 

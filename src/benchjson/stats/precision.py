@@ -49,5 +49,4 @@ def whole_digits(x: float) -> int:
 
 
 def _figures(value: float, error: float) -> int:
-    ratio = value / error
-    return min(math.floor(math.log10(ratio)), MOST_FIGURES) if 10 <= ratio < math.inf else 1
+    return max((n for n in range(2, MOST_FIGURES + 1) if value >= error * 10**n), default=1)

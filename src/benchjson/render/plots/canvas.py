@@ -1,11 +1,14 @@
 """Theme, pages and text, shared by every kind of plot."""
 
+import heapq
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from benchjson.render.escape import visible
@@ -26,6 +29,7 @@ class Page(NamedTuple):
 
     size: tuple[float, float]  # inches
     draw: Callable[[Figure], None]
+    placed: bool = False  # it sets its own margins; matplotlib's layout would double its time
 
 
 def theme(dark: bool) -> dict[Any, Any]:
@@ -68,6 +72,26 @@ def grid_pages(
         return Page((panel[0] * columns, panel[1] * rows), draw)
 
     return [page(chunk) for chunk in chunks(panels, shape[0] * shape[1])]
+
+
+def add_axes(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """In inches from the top left."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes(
+        (left / across, 1 - (top + height) / down, width / across, height / down)
+    )
+
+
+def add_title(figure: Figure, title: str) -> None:
+    figure.suptitle(title, fontsize=10, y=1 - 0.08 / figure.get_figheight())
+
+
+def inches_wide(texts: Sequence[str], points: float) -> float:
+    """Of the widest. Only the longest few are measured, and the margin covers the rest."""
+    font = FontProperties(size=points)
+    longest = heapq.nlargest(5, texts, key=len)
+    widths = (text_to_path.get_text_width_height_descent(t, font, ismath=False)[0] for t in longest)
+    return 1.08 * max(widths) / 72
 
 
 def chunks(items: Sequence[Item], most: int) -> list[Sequence[Item]]:

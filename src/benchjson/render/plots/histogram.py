@@ -1,7 +1,6 @@
 """Each state's samples, with the runs overlaid."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,32 +34,48 @@ def _page(panels: Sequence[list[Point]], count: Callable[[list[Point]], Histogra
     # With few runs each keeps its colour across the page, and one legend serves all panels.
     page_runs = runs if len(runs) <= len(canvas.PALETTE) else None
 
-    def draw_panel(points: list[Point], name: str, axes: Axes) -> None:
-        _draw(axes, count(points), name, page_runs)
-
-    draws = [partial(draw_panel, *entry) for entry in zip(panels, names, strict=True)]
-    (grid,) = canvas.grid_pages(draws, _SHAPE, _PANEL if len(panels) > 2 else (6.0, 3.6))
+    titles = [canvas.wrap(name, 3) for name in names]
+    columns = min(_SHAPE[1], len(panels))
+    width, height = _PANEL if len(panels) > 2 else (6.0, 3.6)
+    legend_width = 0.0 if page_runs else 1.5
+    heading = canvas.wrap(shared, width * columns - 1, 2)
+    top, title_height = (
+        0.15 + 0.17 * (heading.count("\n") + 1),
+        0.15 * max(t.count("\n") + 2 for t in titles),
+    )
+    legend_columns = max(int(width * columns / 3), 1)
+    legend_height = (
+        0.1 + 0.3 * -(-len(runs) // legend_columns) if page_runs and len(runs) > 1 else 0
+    )
 
     def draw(figure: Figure) -> None:
-        grid.draw(figure)
-        figure.suptitle(canvas.wrap(shared, grid.size[0] - 1, 2), fontsize=10)
+        for number, (points, title) in enumerate(zip(panels, titles, strict=True)):
+            row, column = divmod(number, columns)
+            corner = column * (width + legend_width) + 0.6, top + row * height + title_height
+            axes = canvas.add_axes(figure, *corner, width - 0.85, height - title_height - 0.5)
+            _draw(axes, count(points), title, page_runs)
+        canvas.add_title(figure, heading)
         if page_runs and len(runs) > 1:
             handles = [Patch(color=color) for color in canvas.PALETTE[: len(runs)]]
             labels = [canvas.wrap(run, 2.6) for run in runs]
-            figure.legend(handles, labels, loc="outside lower center", ncols=int(grid.size[0] / 3))
+            figure.legend(handles, labels, loc="lower center", ncols=legend_columns)
 
-    return canvas.Page((grid.size[0], grid.size[1] + 0.7), draw)
+    size = (
+        (width + legend_width) * columns,
+        top + height * -(-len(panels) // columns) + legend_height,
+    )
+    return canvas.Page(size, draw, placed=True)
 
 
-def _draw(axes: Axes, histogram: Histogram, name: str, page_runs: list[str] | None) -> None:
+def _draw(axes: Axes, histogram: Histogram, title: str, page_runs: list[str] | None) -> None:
     size, symbol = units.choose_scale(histogram.edges[-1], "s")
     edges = histogram.edges / size
     for number, (point, shares) in enumerate(zip(histogram.points, histogram.shares, strict=True)):
         color = canvas.PALETTE[page_runs.index(point.run) if page_runs else number]
         label = canvas.shorten(point.run, 24)
-        axes.stairs(
-            shares * 100, edges, fill=True, fc=color + "66", ec=color, lw=1, label=f" {label}"
-        )
+        xs, ys = edges.repeat(2), [0, *(shares * 100).repeat(2), 0]
+        axes.fill_between(xs, ys, fc=color + "66", ec=color, lw=1, label=f" {label}")
+    axes.set_ylim(bottom=0)
     if not page_runs:
         axes.legend(fontsize=6, loc="upper left", bbox_to_anchor=(1.0, 1.0))
     axes.xaxis.set_major_locator(MaxNLocator(4))
@@ -68,4 +83,8 @@ def _draw(axes: Axes, histogram: Histogram, name: str, page_runs: list[str] | No
     outside = f"; {histogram.outside} outside" if histogram.outside else ""
     axes.set_xlabel(canvas.with_unit(metric_label(histogram.points[0].metric), symbol) + outside)
     axes.set_ylabel("samples (%)")
-    axes.set_title(canvas.wrap(name, 3), loc="left", fontsize=8.5)
+    # Fixed places spare matplotlib from measuring every tick again.
+    axes.set_title(title, loc="left", fontsize=8.5, y=1)
+    box = axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted()).size  # inches
+    axes.xaxis.set_label_coords(0.5, -0.27 / box[1])
+    axes.yaxis.set_label_coords(-0.38 / box[0], 0.5)

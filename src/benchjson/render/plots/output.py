@@ -1,16 +1,18 @@
 """Pages to files, windows or figures."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-from warnings import catch_warnings, simplefilter
+from warnings import catch_warnings, simplefilter, warn
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from benchjson.errors import UsageError
 from benchjson.render.plots.canvas import Page, theme
+
+Mapper = Callable[[Callable[[Any], list[str]], list[Any]], list[list[str]]]
 
 
 @contextmanager
@@ -30,12 +32,12 @@ def drawing(dark: bool, warnings: list[str]) -> Iterator[None]:
 
 
 def make_figure(page: Page, new_figure: Any = Figure) -> Figure:
-    figure: Figure = new_figure(figsize=page.size, layout="constrained")
+    figure: Figure = new_figure(figsize=page.size, layout=None if page.placed else "constrained")
     page.draw(figure)
     return figure
 
 
-def save(pages: Sequence[Page], path: str) -> list[str]:
+def save(pages: Sequence[Page], path: str, each: Mapper) -> list[str]:
     """A PDF holds every page; other formats get out.png, out-page2.png and so on."""
     stem, suffix = os.path.splitext(path)
     try:
@@ -48,11 +50,23 @@ def save(pages: Sequence[Page], path: str) -> list[str]:
                     document.savefig(make_figure(page))
             return [path]
         paths = [path, *(f"{stem}-page{number}{suffix}" for number in range(2, len(pages) + 1))]
-        for page, target in zip(pages, paths, strict=True):
-            make_figure(page).savefig(target)
+        for message in {
+            m for own in each(_save_page, list(zip(pages, paths, strict=True))) for m in own
+        }:
+            warn(message, stacklevel=1)
         return paths
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}; choose another path") from None
+
+
+def _save_page(job: tuple[Page, str]) -> list[str]:
+    """Returns its warnings, since it may run in another process."""
+    page, path = job
+    quick = {"pil_kwargs": {"compress_level": 2}} if path.lower().endswith(".png") else {}
+    with catch_warnings(record=True) as caught:
+        simplefilter("always", UserWarning)
+        make_figure(page).savefig(path, **quick)  # type: ignore[arg-type]
+    return [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
 
 
 def show(pages: Sequence[Page]) -> bool:

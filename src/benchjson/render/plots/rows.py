@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
@@ -21,6 +22,8 @@ from benchjson.results import tags
 ROWS_PER_PAGE = 50
 
 _LONGEST_LABEL = 120
+_LABEL_POINTS = 8.5
+_AXES_INCHES, _ROW_INCHES = 6.8, 0.2
 # Shape repeats what colour says, for print and for colour-blind readers.
 _VERDICT_STYLES = {
     "SLOW": (canvas.VERMILION, "^"),
@@ -122,21 +125,39 @@ def walltime_pages(report: WalltimeBy) -> list[Page]:
 def _pages(heading: str, parts: Sequence[Parts], draw: Callable[[Axes, range], None]) -> list[Page]:
     shared, names = split_shared(parts)
     labels = [canvas.shorten(name, _LONGEST_LABEL) for name in names]
-    width = 7.2 + 0.078 * max(map(len, labels))
+    left = canvas.inches_wide(labels, _LABEL_POINTS) + 0.25
+    width = left + _AXES_INCHES + 0.35
     title = "\n".join(canvas.wrap(line, width - 1.5, 2) for line in (heading, shared) if line)
+    paged = len(labels) > ROWS_PER_PAGE
+    top = 0.22 + 0.17 * (title.count("\n") + 1 + paged)
 
     def draw_page(span: range, figure: Figure) -> None:
-        axes = figure.add_subplot()
+        axes = canvas.add_axes(figure, left, top, _AXES_INCHES, _ROW_INCHES * (len(span) + 3))
+        axes.set_yticks([])
         draw(axes, span)
-        axes.set_yticks(span, [labels[y] for y in span], fontsize=8.5)
         axes.set_ylim(span[-1] + 0.7, span[0] - 0.7)
-        axes.tick_params(axis="y", length=0)
-        part = f"\nrows {span[0] + 1} to {span[-1] + 1} of {len(labels)}"
-        figure.suptitle(title + (part if len(span) < len(labels) else ""), fontsize=10)
+        # Ticks would do, but each is five artists.
+        place = axes.get_yaxis_transform()
+        guides = LineCollection([[(0, y), (1, y)] for y in span], transform=place, zorder=0.5)
+        guides.set(color=canvas.GREY, alpha=0.2, linewidth=0.8)
+        axes.add_collection(guides, autolim=False)
+        for y in span:
+            axes.text(
+                -0.008, y, labels[y], transform=place, ha="right", va="center", size=_LABEL_POINTS
+            )
+        part = f"\nrows {span[0] + 1} to {span[-1] + 1} of {len(labels)}" * paged
+        canvas.add_title(figure, (title + part).strip("\n"))
         if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside lower right", ncols=5)
+            figure.legend(loc="lower right", ncols=5)
 
+    spans = [
+        range(span[0], span[-1] + 1) for span in canvas.chunks(range(len(labels)), ROWS_PER_PAGE)
+    ]
     return [
-        Page((width, 2.1 + 0.21 * len(span)), partial(draw_page, range(span[0], span[-1] + 1)))
-        for span in canvas.chunks(range(len(labels)), ROWS_PER_PAGE)
+        Page(
+            (width, top + _ROW_INCHES * (len(span) + 3) + 0.9),
+            partial(draw_page, span),
+            placed=True,
+        )
+        for span in spans
     ]
