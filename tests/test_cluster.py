@@ -15,7 +15,7 @@ import benchjson
 from benchjson.measure.cluster import locks
 
 from conftest import ROOT
-from suites import QUICK, states_of, suite, wait_for
+from suites import ON_VIRTUAL_GPUS, QUICK, states_of, suite, wait_for
 
 distributed = pytest.importorskip("distributed")
 
@@ -69,7 +69,10 @@ class Cluster:
             "--scheduler-file",
             "s.json",
         ]
-        variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "LOG": str(self.log)}
+        variables = os.environ | {
+            "PYTHONPATH": f"{ROOT}/src{os.pathsep}{ROOT}/tests",
+            "LOG": str(self.log),
+        }
         self.processes.append(
             subprocess.Popen(command, cwd=self.directory, env=variables, stderr=subprocess.DEVNULL)
         )
@@ -177,6 +180,29 @@ def test_results_are_saved_as_they_arrive_and_resume_on_unlike_hardware(cluster)
     assert_whole()
     tables = benchjson.table("out.json").tables
     assert [(t.device == "Other CPU", len(t.rows)) for t in tables] == [(False, 2), (True, 4)]
+
+
+def test_each_state_runs_once_and_names_the_gpu_that_measured_it(cluster, monkeypatch):
+    cluster.add_workers(None)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    run = benchjson.run(
+        suite(ON_VIRTUAL_GPUS, "gpu/a.py"), cluster=cluster.address, processes=2, min_time=0.002
+    )
+    places = {t.device: {row.values["nv/python/Place"] for row in t.rows} for t in run.tables}
+    assert (places["GPU 0"], places["GPU 1"], len(places)) == ({"cuda:0"}, {"cuda:1"}, 3)
+    assert sum(len(table.rows) for table in run.tables) == 8
+    assert benchjson.validate(run.path).valid
+
+
+def test_a_lost_scheduler_ends_the_run_with_a_way_on(cluster):
+    cluster.add_workers(None)
+    scheduler = cluster.processes[0]
+    cluster.hold()
+    run = cluster.start_run()
+    cluster.wait_until_held()
+    scheduler.kill()
+    status, err = run.wait(120), run.stderr.read()
+    assert (status, err.count("\n"), "--resume" in err) == (2, 1, True), err
 
 
 def test_what_cannot_work_is_one_line(cluster, command, monkeypatch):

@@ -1,6 +1,7 @@
 import json
 
 import jsonschema
+import msgspec
 import pytest
 
 from benchjson.api.schemas import schemas
@@ -14,6 +15,8 @@ def committed(name):
 
 
 def test_committed_schemas_equal_the_model(golden):
+    if f"msgspec=={msgspec.__version__}" not in (ROOT / "requirements-dev.txt").read_text():
+        pytest.skip("another msgspec words the schemas differently")
     assert sorted(path.name for path in (ROOT / "schemas").iterdir()) == sorted(schemas())
     for name, schema in schemas().items():
         golden(f"../../schemas/{name}", json.dumps(schema, indent=1) + "\n")

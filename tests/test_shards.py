@@ -14,7 +14,8 @@ from benchjson.measure.tally import Tally
 from benchjson.stats.stopping import Limits
 
 from builders import benchmark, cpu, result, state, write
-from suites import QUICK, states_of, suite
+from conftest import ROOT
+from suites import ON_VIRTUAL_GPUS, QUICK, states_of, suite
 
 GRID = """
     @bj.benchmark(axes={"n": bj.pow2(1, 2, 3), "kind": ["a", "b"]})
@@ -158,3 +159,12 @@ def test_jobs_use_several_gpus_at_once_but_never_one_twice(monkeypatch, jobs):
         len(set(busy)) == len(busy) and (busy == ("cpu",) or "cpu" not in busy)
         for busy in machine.seen
     )
+
+
+def test_jobs_give_the_result_that_one_job_gives(command, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    flags = [suite(ON_VIRTUAL_GPUS), *QUICK, "--processes", "2", "--devices", "all", "-q"]
+    assert [command("run", *flags, "--jobs", n, "-o", f"{n}.json").status for n in (1, 2)] == [0, 0]
+    assert outline("2.json") == outline("1.json")
+    assert {row.change for row in benchjson.compare("1.json", "2.json").rows} == {0.0}
+    assert "uuid" not in Path("2.json").read_text()

@@ -30,18 +30,13 @@ class FilePair(Struct):
     name: str
     ref: Observations | None
     cmp: Observations | None
+    same_machine: bool = False  # the two runs' probes did the same work on the same kind of CPU
+    interleaved: bool = False  # these are the two sides of one bench-ab
 
-    @property
-    def same_machine(self) -> bool:
-        """Whether the two runs' probes did the same work on the same kind of CPU."""
+    def __post_init__(self) -> None:
         a, b = self.ref and self.ref.info, self.cmp and self.cmp.info
-        return bool(a and b and a.cpu == b.cpu and a.python == b.python)
-
-    @property
-    def interleaved(self) -> bool:
-        """Whether these are the two sides of one bench-ab."""
-        a, b = self.ref and self.ref.info, self.cmp and self.cmp.info
-        return bool(a and b and a.run == b.run and a.side != b.side)
+        self.same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)
+        self.interleaved = bool(a and b and a.run == b.run and a.side != b.side)
 
 
 def match_states(pair: FilePair, choice: DeviceChoice, warnings: list[str]) -> list[Match]:

@@ -84,10 +84,8 @@ def read_estimate(view: StateView, source: Source) -> Estimate | None:
     """None if the state never tried to measure `source`."""
     statistics = {}
     for statistic, tag in source.statistics:
-        if tag in view.summaries and (value := view.number(tag)) is not None:
+        if (value := view.number(tag)) is not None:
             statistics[statistic] = value
-            if source.name == tags.COLD_GPU:  # its median is only a stand-in for the mean
-                break
     if not statistics:
         tried = source.name in tags.TIMINGS and view.number(_TAGS[source.name].size) == 0
         return Estimate({}, _TAGS[source.name].behaviour, samples=0) if tried else None

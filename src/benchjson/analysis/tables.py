@@ -22,7 +22,7 @@ class Figure(Struct, frozen=True):
 
 class TableRow(Struct, gc=False):
     axes: Axes
-    values: dict[str, Scalar]  # by tag
+    values: dict[str, Scalar | None]  # by tag; JSON has null for what is not finite
     skip_reason: str | None
     relative_iqr: float | None
     notes: str | None
@@ -107,7 +107,7 @@ def select_tables(files: list[Tables], selection: Selection, warnings: list[str]
 
 
 def _row(view: StateView, figures: dict[str, Figure], with_hidden: bool) -> TableRow:
-    values: dict[str, Scalar] = {}
+    values: dict[str, Scalar | None] = {}
     for tag, summary in view.summaries.items():
         if (with_hidden or not summary.hide) and (value := view.value(tag)) is not None:
             values[tag] = value

@@ -93,7 +93,7 @@ def _config(document: object) -> Config:
     for pattern, limits in table.benchmarks.items():
         try:
             layers.append((pattern, _fractions(msgspec.convert(limits, _Limits))))
-        except ValueError as error:
+        except (ValueError, msgspec.ValidationError) as error:
             raise UsageError(
                 f"benchmarks.{pattern!r}: {error}; set min-change or same-within"
             ) from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache, partial
+from typing import Any
 
 from benchjson.analysis.history.order import in_order
 from benchjson.analysis.history.series import make_series
@@ -19,20 +20,13 @@ from benchjson.results.selection import BenchmarkFilter, parse_selection
 USING_ALL = f"using all of {RESULTS_DIRECTORY}/"
 
 
-def history(
-    *paths: PathLike,
-    metric: str | None = None,
-    higher_is_better: bool | None = None,
-    min_change: float | None = None,
-    config: PathLike | None = None,
-    benchmarks: Iterable[BenchmarkFilter] = (),
-    axes: Iterable[str] = (),
-    jobs: int | None = None,
-    progress: bool = False,
-) -> History:
-    """Put the runs in files and directories in order, and find where each state changed."""
-    options = (metric, higher_is_better, min_change, config, benchmarks, axes, jobs, progress)
-    return read_history(paths, *options)[0]
+def history(*paths: PathLike, **options: Any) -> History:
+    """Put the runs in files and directories in order, and find where each state changed.
+
+    `options` are `metric`, `higher_is_better`, `min_change`, `config`, `benchmarks`, `axes`,
+    `jobs` and `progress`, as for `compare`.
+    """
+    return read_history(paths, **options)[0]
 
 
 def read_history(

@@ -37,7 +37,7 @@ def run_progress(tallies: list[Tally], planned: int, show: bool) -> Iterator[Cal
 @contextlib.contextmanager
 def ab_progress(budget: float) -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal; in a log, a line at each look."""
-    began, shown = time.monotonic(), [None]
+    began, shown = time.monotonic(), [-1]
     layout = "{desc} |{bar}| {n:.0f} of at most {total:.0f} s"
     watched = sys.stderr.isatty()
     with deps.require("tqdm").tqdm(

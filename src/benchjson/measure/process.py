@@ -25,7 +25,7 @@ THREAD_VARIABLES = (
 )
 # glibc raises these as large blocks are freed, which would make a state's page faults depend on
 # the states before it. They are fixed where a long-running program ends up.
-_MALLOC_SETTINGS = {
+MALLOC_SETTINGS = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
@@ -56,7 +56,7 @@ class Worker:
         self.threads = threads
         self._busy = self._dismissed = False
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        variables = {**_MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
+        variables = {**MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
         try:
             self._process = subprocess.Popen(
                 [python, "-X", "faulthandler", _ENTRY],

@@ -131,12 +131,18 @@ def _joined(table: PivotTable, names: list[str], keys: list[Key], with_names: bo
     columns = _labels(table, names, keys)
     return [
         " ".join(
-            f"{name}={labels[place]}" if with_names or not isinstance(value, str) else labels[place]
+            f"{name}={labels[place]}"
+            if with_names or not _speaks_for_itself(value)
+            else labels[place]
             for name, labels, value in zip(names, columns, key, strict=True)
             if value is not None
         )
         for place, key in enumerate(keys)
     ]
+
+
+def _speaks_for_itself(value: object) -> bool:
+    return isinstance(value, str) and value not in ("True", "False", "None")
 
 
 def _row_labels(table: PivotTable, rows: list[PivotRow]) -> list[Column]:

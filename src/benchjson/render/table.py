@@ -4,6 +4,7 @@ The Markdown is padded here and not by tabulate, which would double the time of 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from benchjson import deps
@@ -91,7 +92,7 @@ def _pad(texts: list[str], left: bool) -> tuple[list[str], int]:
     justify = str.ljust if left else str.rjust
     if "".join(texts).isascii():
         width = max(map(len, texts))
-        return [justify(text, width) for text in texts], width
+        return list(map(justify, texts, repeat(width))), width
     measure = deps.require("wcwidth").wcswidth
     widths = {text: max(measure(text), 0) for text in set(texts)}
     width = max(widths.values())

@@ -22,12 +22,13 @@ _SCALES: dict[str | None, tuple[tuple[float, str], ...]] = {
     },
 }
 TIME_UNIT_NAMES = {"ns": "nanosecond", "us": "microsecond", "ms": "millisecond", "s": "second"}
+_LARGEST_PLAIN_CHANGE = 1e4
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us
 
 
 def choose_scale(value: float, unit: str | None) -> tuple[float, str]:
     """The divisor and symbol that show `value` as at least 1."""
-    scales = _SCALES.get(unit, ((1.0, unit or ""),))
+    scales = _SCALES.get(unit) or ((1.0, unit or ""),)
     for scale in scales:
         if value >= scale[0] * _ROUNDS_UP_TO_ONE:
             return scale
@@ -58,7 +59,11 @@ def format_percent(fraction: float | None) -> str:
 def format_change(fraction: float | None, decimals: int = 2) -> str:
     if fraction is None:
         return ""
-    return f"{fraction * 100:+.{decimals}f}%" if fraction < 1e4 else f"{fraction * 100:+.1e}%"
+    return (
+        f"{fraction * 100:+.{decimals}f}%"
+        if fraction < _LARGEST_PLAIN_CHANGE
+        else f"{fraction * 100:+.1e}%"
+    )
 
 
 def format_ratio(ratio: float, figures: int) -> str:
@@ -72,7 +77,11 @@ def counted(number: int, noun: str) -> str:
 
 
 def format_interval(low: float | None, high: float | None) -> str:
-    return "" if low is None else f"[{format_change(low, 1)}, {format_change(high, 1)}]"
+    if low is None or high is None:
+        return ""
+    if high < _LARGEST_PLAIN_CHANGE:  # the usual case, and a third of a large report's formatting
+        return f"[{low * 100:+.1f}%, {high * 100:+.1f}%]"
+    return f"[{format_change(low, 1)}, {format_change(high, 1)}]"
 
 
 def format_clock(seconds: float) -> str:

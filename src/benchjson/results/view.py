@@ -71,7 +71,7 @@ class StateView:
         if type(data) is Raw:
             try:
                 return _decode_number(data)[0].value
-            except ValueError:
+            except (msgspec.DecodeError, UnicodeError):
                 data = self._data(tag)  # not a lone number
         elif type(summary) is Number:
             return None if isinstance(summary.value, str) else float(summary.value)

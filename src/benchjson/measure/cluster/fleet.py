@@ -28,9 +28,12 @@ class ClusterError(BenchjsonError):
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[Any]:
     distributed = deps.require("distributed")
-    log = logging.getLogger("distributed")  # its tracebacks would bury our one line
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
+    # Their tracebacks would bury our one line.
+    levels = {
+        log: log.level for log in map(logging.getLogger, ("distributed", "distributed.client"))
+    }
+    for log in levels:
+        log.setLevel(logging.CRITICAL + 1)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -45,7 +48,8 @@ def connect(address: str) -> Iterator[Any]:
             finally:
                 client.close()
     finally:
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 class Fleet:
@@ -86,7 +90,7 @@ class Fleet:
             elif future.status == "error":
                 raise ClusterError(
                     f"the worker {address} cannot run benchjson ({future.exception()!r}); "
-                    f"install benchjson {benchjson.__version__} there"
+                    f"install benchjson {benchjson.__version__} there, and for the scheduler"
                 )
             elif future.done():
                 with contextlib.suppress(TimeoutError, deps.require("distributed").TimeoutError):

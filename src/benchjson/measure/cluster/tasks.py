@@ -22,7 +22,7 @@ from benchjson.measure.cluster import locks
 from benchjson.measure.cluster.bundle import Bundle
 from benchjson.measure.messages import Label, Listing, Visit
 from benchjson.measure.plan import PlannedState
-from benchjson.measure.process import Worker
+from benchjson.measure.process import MALLOC_SETTINGS, Worker
 from benchjson.measure.tally import Tally
 
 
@@ -107,6 +107,8 @@ def _unpacked(packed: bytes) -> Iterator[tuple[str, schedule.WorkerStarter]]:
     with tempfile.TemporaryDirectory(prefix="benchjson-", dir=scratch) as root:
         root = os.path.realpath(root)
         directory, variables = msgspec.msgpack.decode(packed, type=Bundle).unpack(root)
+        # Dask sets these for its own workers, and they would change what is measured.
+        variables |= MALLOC_SETTINGS | {"PYTHONHASHSEED": "random"}
         yield root, partial(Worker, env=variables, directory=directory)
 
 

@@ -118,7 +118,7 @@ def _label(axis: str, value: Any) -> Label:
     if isinstance(value, tuple | list):
         return f"({','.join(str(_label(axis, item)) for item in value)})"
     if kind.__module__.startswith(("torch", "numpy")) and (
-        kind.__name__.lower().endswith("dtype") or kind.__name__ in ("layout", "memory_format")
+        "dtype" in kind.__name__.lower() or kind.__name__ in ("layout", "memory_format")
     ):
         return str(value).removeprefix("torch.")
     name = getattr(value, "__name__", None)

@@ -26,9 +26,13 @@ def drawing(dark: bool, warnings: list[str]) -> Iterator[None]:
         if "Glyph" in str(warning.message)
         else f"matplotlib: {warning.message}"
         for warning in caught
-        if issubclass(warning.category, UserWarning)
+        if _is_for_users(warning.category)
     ):
         warnings.append(message)
+
+
+def _is_for_users(category: type[Warning]) -> bool:
+    return issubclass(category, UserWarning) and not issubclass(category, DeprecationWarning)
 
 
 def make_figure(page: Page, new_figure: Any = Figure) -> Figure:
@@ -66,7 +70,7 @@ def _save_page(job: tuple[Page, str]) -> list[str]:
     with catch_warnings(record=True) as caught:
         simplefilter("always", UserWarning)
         make_figure(page).savefig(path, **quick)  # type: ignore[arg-type]
-    return [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
+    return [str(w.message) for w in caught if _is_for_users(w.category)]
 
 
 def show(pages: Sequence[Page]) -> bool:
