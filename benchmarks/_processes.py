@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,9 +35,14 @@ def run_once(command):
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def best_of(commands, repeats):
-    """Each command's least time and most memory. They take turns, to share any slow spell."""
-    runs = [[run_once(command) for command in commands] for _ in range(repeats)]
+def best_of(commands, repeats, patience=10):
+    """Each command's least time and most memory. They take turns, to share any slow spell.
+
+    No further round begins after `patience` seconds.
+    """
+    runs, began = [], time.monotonic()
+    while len(runs) < repeats and (not runs or time.monotonic() - began < patience):
+        runs.append([run_once(command) for command in commands])
     return [
         (min(seconds for seconds, _ in own), max(memory for _, memory in own))
         for own in zip(*runs, strict=True)

@@ -1,6 +1,7 @@
 """What `--metric` can name, and how a state's summaries become evidence for it."""
 
 import math
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -47,11 +48,6 @@ class Source(Struct, frozen=True):
     time_power: int = 0  # 1 for a time, -1 for a rate, 0 if unrelated or unknown
     exact_statistic: bool = False  # it was named, so no steadier one may take its place
 
-    @property
-    def tags(self) -> list[str]:
-        """A state with none of these never tried to measure this."""
-        return [*(tag for _, tag in self.statistics), tags.sample_size(self.name)]
-
 
 class Metric(Struct, frozen=True):
     name: str
@@ -71,6 +67,12 @@ def parse_metric(name: str | None) -> Metric:
     if name in _GOOGLE_BENCHMARK_NAMES:
         own = (*own, _GOOGLE_BENCHMARK_NAMES[name])
     return Metric(name, tuple(map(_source, SHORT_NAMES.get(name, own))))
+
+
+@lru_cache(maxsize=64)
+def telltale_tags(source: Source) -> tuple[str, ...]:
+    """A state with none of these never tried to measure `source`."""
+    return (*(tag for _, tag in source.statistics), tags.sample_size(source.name))
 
 
 def is_better_when_higher(tag: str, hint: str | None) -> bool:

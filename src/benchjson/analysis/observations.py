@@ -7,7 +7,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from benchjson.analysis.metrics import SHORT_NAMES, Metric, hint_of, read_estimate, relative_iqr
+from benchjson.analysis.metrics import (
+    SHORT_NAMES,
+    Metric,
+    hint_of,
+    read_estimate,
+    relative_iqr,
+    telltale_tags,
+)
 from benchjson.errors import UsageError
 from benchjson.results import tags
 from benchjson.results.hardware import hardware_of
@@ -67,7 +74,9 @@ def observe(
     states = []
     hints: dict[str, str | None] = {}
     offered: dict[str, Any] = {}
-    sources = [(source, source.statistics[0][1], source.tags) for source in metric.sources]
+    sources = [
+        (source, source.statistics[0][1], telltale_tags(source)) for source in metric.sources
+    ]
     all_sources = all_sources or not os.path.isfile(path)  # a pipe gives no second chance
     for index, benchmark, views in benchmark_views(path, result):
         name, pow2 = benchmark.name, pow2_axes(benchmark)

@@ -14,7 +14,7 @@ from benchjson.errors import UsageError
 from benchjson.results import sidecars
 from benchjson.results.export import Export
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, Result, RunInfo, Summary
-from benchjson.results.pooling import Pool
+from benchjson.results.pooling import Pool, share_labels
 from benchjson.results.selection import listing
 from benchjson.results.view import benchmark_views
 
@@ -74,6 +74,7 @@ def merge(
 
 
 def _part(path: str, result: Result[Summary]) -> _Part:
+    share_labels(result)
     if result.info:
         return _Part(path, result, result.info)
     run = hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:12]

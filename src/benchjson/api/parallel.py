@@ -18,7 +18,7 @@ Output = TypeVar("Output")
 _BYTES_PER_FORKED_WORKER = 3 << 20
 _BYTES_PER_SPAWNED_WORKER = 96 << 20
 _BYTES_WORTH_A_PROGRESS_BAR = 512 << 20
-_COST_OF_SENDING = 1.15  # another process must also pickle what it found
+_COST_OF_SENDING = 1.2  # another process must also copy its pages, and pickle what it found
 _MOST_WORKERS = 8  # past this the parent, which collects everything, is the limit
 
 

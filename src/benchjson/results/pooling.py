@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from sys import intern
 from typing import Any
 
 from msgspec.structs import replace
@@ -80,6 +81,17 @@ class Pool:
             benchmarks = [replace(benchmark, index=n) for n, benchmark in enumerate(benchmarks)]
         devices = sorted(self._devices.values(), key=lambda device: device.id)
         return Result(meta=meta, devices=devices, benchmarks=benchmarks)
+
+
+def share_labels(result: Result[Summary]) -> None:
+    """Every state repeats them, and they would be half of the memory that a pool takes."""
+    known: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    for benchmark in result.benchmarks or ():
+        for s in (summary for state in benchmark.states or () for summary in state.summaries or ()):
+            labels = (s.tag, s.name, s.description, s.hint, s.hide)
+            s.tag, s.name, s.description, s.hint, s.hide = known.setdefault(labels, labels)
+            for datum in s.data or ():
+                datum.name, datum.type = intern(datum.name), datum.type and intern(datum.type)
 
 
 def _joined_axes(parts: list[Benchmark[Summary]], points: list[Axes]) -> list[Axis]:
