@@ -83,6 +83,9 @@ def test_runs_of_one_repetition_become_evidence():
         runs = [save(f"{name}{n}.txt", gbench(gbench_rows("f", [level + n / 2]))) for n in range(5)]
         benchjson.merge(*runs, output=f"{name}.json")
     assert benchjson.compare("ref.json", "cmp.json").rows[0].verdict == "SLOW"
+    later = save("later.json", gbench(gbench_rows("f", [99])))
+    grown = benchjson.merge("ref.json", later, output="grown.json")
+    assert (grown.states, figures(grown.path)[0]["nv/cpu_only/sample_size"]) == (1, 6)
 
 
 def test_unlike_hardware_is_never_pooled_and_ids_do_not_matter():

@@ -226,6 +226,9 @@ def test_saved_measurements_go_through_the_commands():
     assert (row.benchmark, row.verdict, row.change) == ("add", "SLOW", pytest.approx(1))
     assert row.axes == {"sub_label": "f32", "description": "small", "threads": 1}
     assert benchjson.table("main.json").tables[0].rows[0].values["nv/cpu_only/sample_size"] == 12
+    for options in ({"columns": "env", "baseline": "main"}, {"baseline": "main.json"}):
+        records = benchjson.table("main.json", "branch.json", **options).to_records()
+        assert [record["speedup"] for record in records] == pytest.approx([1, 0.5])
     assert benchjson.plot("main.json", kind="histogram").figures
     with pytest.raises(benchjson.UsageError, match="force=True"):
         benchjson.save(measured([1.0]), "main.json")

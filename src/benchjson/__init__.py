@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from benchjson.measure.worker.hygiene import set_torch_threads as set_torch_threads
     from benchjson.stats.precision import trim_sigfig as trim_sigfig
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "ab": "api.ab",

@@ -55,9 +55,8 @@ def pivot_tables(
 
     by_title: dict[str | None, list[_Item]] = {}
     for item in items:
-        by_title.setdefault(None if BENCHMARK in layout.named else item.state.benchmark, []).append(
-            item
-        )
+        title = None if BENCHMARK in layout.named else item.state.benchmark
+        by_title.setdefault(title, []).append(item)
     tables = []
     for title, members in by_title.items():
         kinds = list(dict.fromkeys(item.hint for item in members if item.source))
@@ -145,8 +144,9 @@ def _table(
         for name in present
         if name not in layout.named and len({item.where.get(name) for item in items}) > 1
     ]
-    for named, other in ((FILE, DEVICE), (DEVICE, FILE)):  # where one already says the other
-        pairs = {(item.where[named], item.where[other]) for item in items}
+    # Where a named dimension already says the other, that one would only keep cells apart.
+    for named, other in ((FILE, DEVICE), (FILE, "env"), *((name, FILE) for name in layout.named)):
+        pairs = {(item.where.get(named), item.where.get(other)) for item in items}
         if named in layout.named and other in rest and len(pairs) == len(dict(pairs)):
             rest.remove(other)
             if other == DEVICE:
@@ -184,17 +184,24 @@ def _table(
     if baseline:
         others = [name for name in (*group_by, *row_by, *column_by) if name != baseline.name]
         settings = [(key(item, others), item.repeat) for item in items]
-        bases = {
-            setting: p.cell.value
-            for setting, item, p in zip(settings, items, placed, strict=True)
-            if _is(baseline, item.where.get(baseline.name))
-        }
-        for setting, p in zip(settings, placed, strict=True):
-            base, value = bases.get(setting), p.cell.value
-            if base and value and base > 0 and value > 0:
-                ratio = value / base if table.higher_is_better else base / value
-                p.cell.speedup = ratio if 0 < ratio < math.inf else None
+        are_bases = [_is(baseline, item.where.get(baseline.name)) for item in items]
+        _add_speedups([p.cell for p in placed], settings, are_bases, table.higher_is_better)
     return table
+
+
+def _add_speedups(
+    cells: list[Cell], settings: Sequence[object], are_bases: list[bool], higher_is_better: bool
+) -> None:
+    bases = {
+        s: cell.value
+        for s, cell, is_base in zip(settings, cells, are_bases, strict=True)
+        if is_base
+    }
+    for setting, cell in zip(settings, cells, strict=True):
+        base, value = bases.get(setting), cell.value
+        if base and value and base > 0 and value > 0:
+            ratio = value / base if higher_is_better else base / value
+            cell.speedup = ratio if 0 < ratio < math.inf else None
 
 
 def _cell(item: _Item, statistic: str) -> Cell:

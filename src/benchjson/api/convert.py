@@ -16,9 +16,10 @@ from benchjson.render.result_text import tidy_sheet
 from benchjson.render.table import csv_table
 from benchjson.results import tags
 from benchjson.results.discovery import Candidate, file_sizes, find_candidates
-from benchjson.results.export import Export, with_unknown_fields
+from benchjson.results.export import Export
 from benchjson.results.reader import read_nvbench_root
 from benchjson.results.selection import Selection
+from benchjson.results.unknown_fields import with_unknown_fields
 from benchjson.results.writer import write_result
 
 

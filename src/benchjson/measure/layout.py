@@ -5,8 +5,8 @@ from benchjson.measure.provenance import without_private_paths
 from benchjson.measure.summaries import measured_summaries, walltime_summaries
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
+from benchjson.results.making import declare_axes, make_datum, state_name
 from benchjson.results.model import Benchmark, Device, RunInfo, State, Summary
-from benchjson.results.writer import declare_axes, make_datum, state_name
 
 NOT_MEASURED = "Not measured: the run is unfinished"
 

@@ -15,13 +15,13 @@ from benchjson.measure.describe.benchmark import MAX_STATES, THREADS_AXIS
 from benchjson.measure.messages import Label, ListedBenchmark, ListedPoint, Listing, Target
 from benchjson.measure.overrides import override_axis
 from benchjson.measure.provenance import cpu_model
+from benchjson.results.making import axis_type
 from benchjson.results.model import Device
 from benchjson.results.selection import (
     Scope,
     listing,
     names_benchmark,
 )
-from benchjson.results.writer import axis_type
 from benchjson.stats.stopping import Limits
 
 NO_GPU_NAME = "no GPU"

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import benchjson
 from benchjson.measure.process import THREAD_VARIABLES
 from benchjson.results.discovery import printable_path
+from benchjson.results.making import NVBENCH_FORMAT
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
-from benchjson.results.writer import NVBENCH_FORMAT
 
 # Untracked files that benchmarking itself leaves about; they do not change what is measured.
 _OUR_OUTPUT = re.compile(

@@ -14,10 +14,11 @@ from benchjson.measure.layout import result_benchmark, result_state
 from benchjson.measure.plan import Plan
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
+from benchjson.results.making import make_record
 from benchjson.results.model import Device, LazySummary, Meta, Result, Summary
 from benchjson.results.reader import read_result
 from benchjson.results.sidecars import HINTS, STAMPS_FOLDER, TIMES_FOLDER, folder_of, little_endian
-from benchjson.results.writer import make_record, remove_if_present, write_result, write_whole
+from benchjson.results.writer import remove_if_present, write_result, write_whole
 
 
 class ResultFile:

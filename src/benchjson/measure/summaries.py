@@ -5,8 +5,8 @@ from typing import Any
 
 from benchjson.measure.tally import Tally
 from benchjson.results import tags
+from benchjson.results.making import as_written, make_replicates, make_statistics, make_summary
 from benchjson.results.model import Device, RunInfo, Summary
-from benchjson.results.writer import as_written, make_replicates, make_statistics, make_summary
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import looks_taken
 from benchjson.stats.summary import LEAST_SAMPLES_FOR_NOISE, SampleSummary, summarize

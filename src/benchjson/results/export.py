@@ -2,12 +2,19 @@
 
 import hashlib
 import os
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from benchjson.results import sidecars, tags
+from benchjson.results.making import (
+    NVBENCH_FORMAT,
+    as_written,
+    declare_axes,
+    make_datum,
+    make_record,
+    make_summary,
+    value_as_written,
+)
 from benchjson.results.model import (
     CPU_NAME,
     Benchmark,
@@ -20,17 +27,7 @@ from benchjson.results.model import (
 )
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView, benchmark_views
-from benchjson.results.writer import (
-    NVBENCH_FORMAT,
-    as_written,
-    declare_axes,
-    make_datum,
-    make_record,
-    make_summary,
-    value_as_written,
-    write_result,
-    write_whole,
-)
+from benchjson.results.writer import write_result, write_whole
 
 _SYNTHETIC_CLOCK = 1e9
 _GPU_WALLTIMES = (tags.COLD_WALLTIME, tags.BATCH_WALLTIME, tags.CUPTI_WALLTIME)
@@ -82,15 +79,8 @@ class Export:
         state = view.state
         exported = tags.CPU_AS_GPU in view.summaries
         own = view.summaries.values() if exported else state.summaries or ()
-        summaries = [
-            carried
-            for s in as_written(own)
-            if (
-                carried := s
-                if s.tag not in sidecars.KINDS and len(s.data or ()) < 2
-                else self._carried(view, s)
-            )
-        ]
+        carried = (self._carried(view, s) if _may_name_a_file(s) else s for s in as_written(own))
+        summaries = list(filter(None, carried))
         state.summaries = _with_gpu_tags(summaries) if exported or self._cpu_as_gpu else summaries
         state.is_skipped = bool(state.is_skipped)
         state.axis_values = state.axis_values or []
@@ -128,27 +118,8 @@ class Export:
         return replace(summary, data=data)
 
 
-def with_unknown_fields(result: Result[Summary], original: Any) -> Any:
-    """`result` untyped, with every field of the untyped `original` that the model does not know."""
-    return _graft(msgspec.to_builtins(result), original)
-
-
-def _graft(new: Any, old: Any) -> Any:
-    if new == old:
-        return old
-    if isinstance(new, dict) and isinstance(old, dict):
-        for key, value in new.items():
-            before = old.get(key)
-            if before is None and key in old and value == [] and key != "devices":
-                continue  # nvbench's own way to write an empty list
-            old[key] = _graft(value, before) if isinstance(value, dict | list) else value
-        return old
-    if not (isinstance(new, list) and isinstance(old, list) and new and isinstance(new[0], dict)):
-        return new
-    if "tag" in new[0] and [s["tag"] for s in new] != [s["tag"] for s in old]:
-        by_tag = {summary["tag"]: summary for summary in old}
-        return [_graft(summary, by_tag.pop(summary["tag"], None)) for summary in new]
-    return [*map(_graft, new, old), *new[len(old) :]]
+def _may_name_a_file(summary: Summary) -> bool:
+    return summary.tag in sidecars.KINDS or len(summary.data or ()) > 1
 
 
 def _complete_axes(benchmark: Benchmark[Summary], views: list[StateView]) -> None:

@@ -2,13 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from benchjson.results.model import Device, Result
+from benchjson.results.model import CPU_NAME, Device, Result
 
 
 class Hardware(NamedTuple):
     model: str
     sms: int | None  # tells slices of one GPU apart
     place: int  # among the like devices that the run used
+
+
+UNNAMED_CPU = Hardware(CPU_NAME, None, 0)
 
 
 def model_name(name: str) -> str:

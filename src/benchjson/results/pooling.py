@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from benchjson.results.hardware import Hardware, hardware_of
-from benchjson.results.model import Axis, Benchmark, Device, Meta, Result, State, Summary
+from benchjson.results.hardware import UNNAMED_CPU, Hardware, hardware_of
+from benchjson.results.making import declare_axes
+from benchjson.results.model import CPU_NAME, Axis, Benchmark, Device, Meta, Result, State, Summary
 from benchjson.results.repeats import Repeat, pooled_state
 from benchjson.results.view import Axes, benchmark_views, declared_values, pow2_axes
-from benchjson.results.writer import declare_axes
 
 
 class Pool:
@@ -21,7 +21,7 @@ class Pool:
         self._with_samples = with_samples
         self._devices: dict[Hardware, Device] = {}
         self._benchmarks: dict[str, list[Benchmark[Summary]]] = {}
-        self._states: dict[tuple[str, Hardware | None, Any, int], list[Repeat]] = {}
+        self._states: dict[tuple[str, Hardware, Any, int], list[Repeat]] = {}
         self._positions: dict[Any, int] = {}
 
     def add(
@@ -32,47 +32,48 @@ class Pool:
         pair: int | None = None,
         side: str | None = None,
     ) -> None:
-        hardware = hardware_of(result)
-        for kind, device in hardware.values():
-            if kind not in self._devices:
-                taken = {known.id for known in self._devices.values()}
-                self._devices[kind] = replace(
-                    device, id=max(taken) + 1 if device.id in taken else device.id
-                )
+        own = hardware_of(result)
+        hardware: dict[int | None, tuple[Hardware, Device]] = dict(own.items())
+        # The same as the stand-in of a file that was converted or merged before.
+        hardware[None] = UNNAMED_CPU, Device(max(own, default=-1) + 1, CPU_NAME)
         shard = result.info.shard if result.info else None
         positions = iter(shard.positions if shard else ())
         seen: Counter[object] = Counter()
         for _, benchmark, views in benchmark_views(path, result):
             self._benchmarks.setdefault(benchmark.name, []).append(benchmark)
             for view in views:
-                kind_used = None if view.device_id is None else hardware[view.device_id][0]
-                state = (benchmark.name, kind_used, frozenset(view.axes().items()))
+                state = (
+                    benchmark.name,
+                    hardware[view.device_id][0],
+                    frozenset(view.axes().items()),
+                )
+                if state[1] not in self._devices:
+                    self._add_device(*hardware[view.device_id])
                 seen[state] += 1
                 key = (*state, seen[state])
                 self._states.setdefault(key, []).append(Repeat(view, run, pair, side))
                 self._positions.setdefault(key, next(positions, len(self._positions)))
 
+    def _add_device(self, kind: Hardware, device: Device) -> None:
+        taken = {known.id for known in self._devices.values()}
+        self._devices[kind] = replace(device, id=max(taken) + 1) if device.id in taken else device
+
     def repeated(self) -> list[list[Repeat]]:
         return [repeats for repeats in self._states.values() if len(repeats) > 1]
 
     def result(self, meta: Meta) -> Result[Summary]:
-        members: dict[str, list[tuple[State[Summary], Axes, int | None]]] = {}
+        members: dict[str, list[tuple[State[Summary], Axes, int]]] = {}
         for key in sorted(self._states, key=self._positions.__getitem__):
             repeats = self._states[key]
             state = pooled_state(repeats, self._with_samples)
-            device = None if key[1] is None else self._devices[key[1]].id
-            if device is not None:
-                state.device, state.name = (
-                    device,
-                    re.sub(r"^Device=\d+", f"Device={device}", state.name),
-                )
+            state.device = device = self._devices[key[1]].id
+            state.name = re.sub(r"^(Device=\d+ ?)?", f"Device={device} ", state.name).rstrip()
             members.setdefault(key[0], []).append((state, repeats[0].view.axes(), device))
         benchmarks = [
             replace(
                 self._benchmarks[name][0],
                 states=[state for state, _, _ in own],
-                devices=list(dict.fromkeys(device for _, _, device in own if device is not None))
-                or None,
+                devices=list(dict.fromkeys(device for _, _, device in own)),
                 axes=_joined_axes(self._benchmarks[name], [axes for _, axes, _ in own]),
             )
             for name, own in members.items()

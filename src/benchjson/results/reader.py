@@ -99,7 +99,7 @@ def _other_format(data: bytes) -> str | None:
 
 
 def _read_other_format(name: str, path: str, data: bytes, summary_type: type) -> Result[Any]:
-    from benchjson.results.writer import as_written
+    from benchjson.results.making import as_written
 
     result: Result[Any] = importlib.import_module(f"benchjson.results.formats.{name}").read(
         path, data

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from benchjson import deps
 from benchjson.results import sidecars, tags
+from benchjson.results.making import make_datum, make_replicates, make_summary
 from benchjson.results.model import Scalar, State, Summary
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView
-from benchjson.results.writer import make_datum, make_replicates, make_summary
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import looks_taken
 from benchjson.stats.summary import median, percentile, pooled_stdev

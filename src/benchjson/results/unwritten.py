@@ -1,6 +1,6 @@
 """Summaries that were worked out and not read, in forms that are quick to make and to use.
 
-`writer.as_written` turns them into nvbench's, which most of them never need.
+`making.as_written` turns them into nvbench's, which most of them never need.
 """
 
 from typing import Any

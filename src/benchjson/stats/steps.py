@@ -1,20 +1,16 @@
 """Where a series of runs changed its level. Everything is in natural logs.
 
-The test is a CUSUM under a Gaussian kernel. It asks how much more alike the runs are within each
-side than across, so it is blind to how bad a bad night is. That needs several runs on each side,
-so a shorter stretch also counts if all of it lies far beyond the other side. Both tests
-run on the whole series and on windows of it, which find a change that was later undone.
-docs/report.md explains the thresholds.
+The tests of `cuts` run on the whole series and on windows of it, which find a change that was later
+undone. The thresholds were set by simulation; benchmarks/step_quality.py measures them.
 """
 
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchjson import deps
-
-Array = Any
+from benchjson.stats.cuts import Array, cusum, kernel_features, separation
 
 LEAST_RUNS = 3  # on each side of a step
 
@@ -23,12 +19,8 @@ _LEAST_RUNS_INSIDE = 5  # where a window's edge is not the series' own
 # (runs, the z to beat). It rises with the places, and then the windows, that are tried.
 _THRESHOLDS = ((10, 2.6), (40, 2.75), (100, 3.22), (400, 3.35), (4000, 3.7))
 _WINDOW_PENALTY = 0.35
-# Three waves stand in for the kernel, which makes the test linear in the number of runs.
-_WAVES = ((0.35, 1.0), (1.1, 0.85), (2.0, 0.5))  # (frequency, weight)
-_FARTHEST = 4.0  # bandwidths; past this the waves would repeat
 _USUAL_AUTOCORRELATION = 0.2  # of the features; the thresholds allow for this much
-_RARE_ORDER = 1000  # one in this many orders puts a stretch wholly on one side by chance
-_GAP_IN_SPREADS = 3.0
+_ALREADY_PAID = 1.1  # confirming a step is eased, since finding it paid for the many windows
 _MOST_RUNS_FOR_SIZE = 60  # a side
 _PLAUSIBLE_LOSS = 2.5  # of log likelihood
 _ANY_VALUE = 0.1  # runs' worth of likelihood that even an unseen value gets
@@ -83,7 +75,7 @@ def _best_cut(series: Array, start: int, end: int) -> tuple[Array, Array]:
     numpy = deps.require("numpy")
     values, size, length = series[:, start:end], end - start, series.shape[1]
     before = numpy.arange(1, size)
-    z = _cusum(values)
+    z = cusum(values)
     threshold = numpy.interp(
         math.log(length), *zip(*((math.log(n), z) for n, z in _THRESHOLDS), strict=True)
     )
@@ -92,54 +84,9 @@ def _best_cut(series: Array, start: int, end: int) -> tuple[Array, Array]:
     # The far side of a window's inner edge goes on, so a few runs there are no new level.
     first = LEAST_RUNS if start == 0 else _LEAST_RUNS_INSIDE
     last = size - (LEAST_RUNS if end == length else _LEAST_RUNS_INSIDE)
-    strength = numpy.maximum(strength, _separation(values))
+    strength = numpy.maximum(strength, separation(values))
     strength *= (before >= first) & (before <= last)
     return strength.max(axis=1), start + 1 + strength.argmax(axis=1)
-
-
-def _features(values: Array) -> Array:
-    """Rows x runs x waves, centred. The bandwidth is the median distance between two runs."""
-    numpy = deps.require("numpy")
-    size = values.shape[1]
-    ordered = numpy.sort(values, axis=1)
-    marks = ordered[:, ((numpy.arange(min(size, 16)) + 0.5) * size / min(size, 16)).astype(int)]
-    distances = numpy.abs(marks[:, :, None] - marks[:, None, :]).reshape(len(values), -1)
-    bandwidth = numpy.sort(distances, axis=1)[:, distances.shape[1] // 2, None] + 1e-6
-    scaled = numpy.clip((values - ordered[:, size // 2, None]) / bandwidth, -_FARTHEST, _FARTHEST)
-    frequencies, weights = numpy.array(_WAVES, dtype=numpy.float32).T
-    phases = scaled.astype(numpy.float32)[:, :, None] * frequencies
-    features = numpy.concatenate([weights * numpy.cos(phases), weights * numpy.sin(phases)], axis=2)
-    return features - features.mean(axis=1, keepdims=True)
-
-
-def _cusum(values: Array) -> Array:
-    """For each row and cut, a z whose square averages 1 if the runs come in any order."""
-    numpy = deps.require("numpy")
-    features, size = _features(values), values.shape[1]
-    sums, before = features.cumsum(axis=1)[:, :-1], numpy.arange(1, size)
-    variance = numpy.einsum("ijk,ijk->i", features, features)[:, None] / (size - 1) + 1e-6
-    squares = numpy.einsum("ijk,ijk->ij", sums, sums)
-    return numpy.sqrt(squares / variance / (before * (size - before) / size))
-
-
-def _separation(values: Array) -> Array:
-    """For each cut, the gap between its sides over the gap that is needed; at most 1.2."""
-    numpy = deps.require("numpy")
-    size = values.shape[1]
-    low, high = (pick.accumulate(values, axis=1)[:, :-1] for pick in (numpy.minimum, numpy.maximum))
-    later_low, later_high = (
-        pick.accumulate(values[:, ::-1], axis=1)[:, -2::-1]
-        for pick in (numpy.minimum, numpy.maximum)
-    )
-    gap = numpy.maximum(later_low - high, low - later_high)
-    if not (gap > 0).any():
-        return numpy.zeros_like(gap)
-    rare = numpy.array(
-        [math.comb(size, min(k, size - k, 12)) >= _RARE_ORDER for k in range(1, size)]
-    )
-    typical_move = numpy.median(numpy.abs(numpy.diff(values, axis=1)), axis=1, keepdims=True)
-    spread = numpy.where(rare, typical_move / 2, numpy.maximum(high - low, later_high - later_low))
-    return numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
 
 
 def _segmented(values: Array, seeds: list[tuple[float, int, int, int]]) -> list[int]:
@@ -192,16 +139,14 @@ def _hold(values: Array, start: int, end: int, shift: Shift, doubt: float) -> fl
     reach = min(shift.place - start, end - shift.place) + _SHORTEST_WINDOW
     near = max(start, shift.place - reach), min(end, shift.place + reach)
     strengths = [float(_best_cut(values, *span)[0][0]) for span in {(start, end), near}]
-    # The search paid for trying many windows already.
-    return (
-        max(strengths) * 1.1 / (1 if _separation(values[:, near[0] : near[1]]).max() > 1 else doubt)
-    )
+    separated = separation(values[:, near[0] : near[1]]).max() > 1
+    return max(strengths) * _ALREADY_PAID / (1 if separated else doubt)
 
 
 def _autocorrelation_factor(row: Array, edges: list[int]) -> float:
     """How much slow wandering within the levels inflates z, beyond what the thresholds allow."""
     numpy = deps.require("numpy")
-    parts = numpy.concatenate([_features(row[None, a:b])[0] for a, b in pairwise(edges)])
+    parts = numpy.concatenate([kernel_features(row[None, a:b])[0] for a, b in pairwise(edges)])
     estimate = float((parts[1:] * parts[:-1]).sum() / ((parts**2).sum() + 1e-6))
     likely = max(min(estimate - 0.5 / math.sqrt(len(row)), 0.9), _USUAL_AUTOCORRELATION)
     usual = (1 + _USUAL_AUTOCORRELATION) / (1 - _USUAL_AUTOCORRELATION)
@@ -213,11 +158,8 @@ def _plausible_places(row: Array, start: int, place: int, end: int) -> list[int]
     numpy = deps.require("numpy")
     if end - start < 2 * LEAST_RUNS:
         return [place]
-    place = (
-        start
-        + LEAST_RUNS
-        + int(_cusum(row[None, start:end])[0, LEAST_RUNS - 1 : 1 - LEAST_RUNS].argmax())
-    )
+    z = cusum(row[None, start:end])[0, LEAST_RUNS - 1 : 1 - LEAST_RUNS]
+    place = start + LEAST_RUNS + int(z.argmax())
     start, end = max(start, place - _MOST_RUNS_FOR_SIZE), min(end, place + _MOST_RUNS_FOR_SIZE)
     values, change = row[start:end], _size_of_step(row, start, place, end)[0]
     # The noise has a shape of its own: a run may be far slower than its level, but not faster.

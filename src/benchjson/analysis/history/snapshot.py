@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from benchjson.analysis.metrics import Metric, Source, hint_of
 from benchjson.results import tags
-from benchjson.results.hardware import Hardware, hardware_of
+from benchjson.results.hardware import UNNAMED_CPU, Hardware, hardware_of
 from benchjson.results.model import CPU_NAME, Result, RunInfo, Scalar
 from benchjson.results.view import StateView, benchmark_views, pow2_axes
 
@@ -70,7 +70,7 @@ def snapshot(metric: Metric, path: str, result: Result[Any]) -> Snapshot:
 
 def _hardware(result: Result[Any]) -> dict[int | None, tuple[str, Hardware]]:
     """By device id: its name, and what it is."""
-    found: dict[int | None, tuple[str, Hardware]] = {None: (CPU_NAME, Hardware(CPU_NAME, None, 0))}
+    found: dict[int | None, tuple[str, Hardware]] = {None: (CPU_NAME, UNNAMED_CPU)}
     for number, (kind, device) in hardware_of(result).items():
         found[number] = f"{device.name} #{kind.place + 1}" if kind.place else device.name, kind
     return found

@@ -11,6 +11,14 @@ from msgspec import Struct
 from benchjson import __version__
 from benchjson.errors import InputError
 from benchjson.results import tags
+from benchjson.results.making import (
+    NVBENCH_FORMAT,
+    declare_axes,
+    make_axis_datum,
+    make_number,
+    make_statistics,
+    state_name,
+)
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
     Benchmark,
@@ -24,14 +32,6 @@ from benchjson.results.model import (
 )
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import Axes
-from benchjson.results.writer import (
-    NVBENCH_FORMAT,
-    declare_axes,
-    make_axis_datum,
-    make_number,
-    make_statistics,
-    state_name,
-)
 from benchjson.stats.summary import describe
 
 File = TypeVar("File")

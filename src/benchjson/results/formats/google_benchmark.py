@@ -1,7 +1,6 @@
 """Google Benchmark's JSON: a row per repetition, then rows of aggregates and of complexity."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -11,16 +10,12 @@ from msgspec import Struct
 from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
+from benchjson.results.formats.google_names import parse_name
+from benchjson.results.making import make_number
 from benchjson.results.model import Result, Summary
-from benchjson.results.view import Axes
-from benchjson.results.writer import make_number
 
 _TOOL = "Google Benchmark"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
-_SETTING = re.compile(
-    r"(min_time|min_warmup_time|iterations|repeats):[\d.e+-]+|(real|manual|process)_time"
-)
-_NAMED_ARGUMENT = re.compile(r"([^:]+):([^:].*)", re.DOTALL)
 _RATES = {
     "bytes_per_second": (tags.BANDWIDTHS[1], "Bytes/s"),
     "items_per_second": (tags.ITEM_RATES[1], "Items/s"),
@@ -102,7 +97,7 @@ def read(path: str, data: bytes) -> Result[Summary]:
     for number, (row, fields) in enumerate(zip(rows, file.benchmarks, strict=True)):
         name = row.run_name or row.name
         if row.aggregate_name in ("BigO", "RMS"):
-            fits.setdefault(_parse_name(name)[0], []).extend(_complexity(row))
+            fits.setdefault(parse_name(name)[0], []).extend(_complexity(row))
             continue
         if row.real_time is None and not (row.error_occurred or row.skipped or row.aggregate_name):
             problem = f"there is no real_time at `$.benchmarks[{number}]`"
@@ -149,7 +144,7 @@ def _mark_old_aggregates(rows: list[_Row]) -> None:
 
 
 def _entry(run_name: str, instance: _Instance) -> Entry:
-    benchmark, axes, settings = _parse_name(run_name)
+    benchmark, axes, settings = parse_name(run_name)
     entry = Entry(benchmark, axes, [], tiebreak=("settings", settings or "default"))
     rows = instance.repetitions or list(instance.aggregates.values())
     if failed := next((row for row in rows if row.error_occurred), None):
@@ -207,37 +202,3 @@ def _complexity(row: _Row) -> Iterator[Summary]:
             yield building.own_figure(name, seconds, "duration", hidden=True)
     if row.rms is not None and math.isfinite(row.rms):
         yield building.own_figure("rms", row.rms, "percentage", hidden=True)
-
-
-def _parse_name(run_name: str) -> tuple[str, Axes, str]:
-    """`Fixture/copy/8/rows:2/real_time/threads:4` as a name, axes and settings."""
-    first, *parts = _split(run_name)
-    names, settings = [first], []
-    axes: Axes = {}
-    for part in parts:
-        if _SETTING.fullmatch(part):
-            settings.append(part)
-            continue
-        named = _NAMED_ARGUMENT.fullmatch(part)
-        value = building.number_or_text(named[2] if named else part)
-        if isinstance(value, str) and not (named or axes):
-            names.append(part)
-            continue
-        name = named[1] if named else f"arg{len(axes)}"
-        axes[f"{name}_{len(axes)}" if name in axes else name] = value
-    return "/".join(names), axes, "/".join(settings)
-
-
-def _split(run_name: str) -> list[str]:
-    """A slash inside template arguments belongs to them."""
-    pieces = run_name.split("/")
-    if "<" not in run_name or run_name.count("<") != run_name.count(">"):
-        return pieces
-    parts: list[list[str]] = []
-    depth = 0
-    for piece in pieces:
-        if depth <= 0:
-            parts.append([])
-        parts[-1].append(piece)
-        depth += piece.count("<") - piece.count(">")
-    return ["/".join(part) for part in parts]

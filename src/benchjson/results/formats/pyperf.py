@@ -8,9 +8,9 @@ from benchjson.errors import InputError
 from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
+from benchjson.results.making import make_number
 from benchjson.results.model import Result, Summary
 from benchjson.results.unwritten import Replicates
-from benchjson.results.writer import make_number
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.summary import median
 
