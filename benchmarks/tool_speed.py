@@ -107,7 +107,10 @@ def time_job(job, shape, names):
     commands = [filled("bench-", words, names), through_api(call, names)]
     if peer and not ("FILE" in peer and shape.files > 1):
         commands.append(filled("nvbench-", peer, names))
-    ours, api, *theirs = best_of(commands, 3, 15 if commands[2:] else 2)
+    for path in (path for side in ("REF", "CMP") for path in Path(names[side]).rglob("*.*")):
+        if path.is_file():
+            path.read_bytes()  # or the first command would pay for the disk
+    ours, api, *theirs = best_of(commands, 3, 70 if commands[2:] else 2)
     print(words, shape.name, f"{ours[0]:.2f} s", file=sys.stderr)
     ratios = [f" ({theirs[0][0] / seconds:.1f}x)" if theirs else "" for seconds, _ in (ours, api)]
     memory = f"{ours[1]:.0f}" + (f" ({theirs[0][1]:.0f})" if theirs else "")
