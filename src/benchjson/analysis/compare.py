@@ -8,10 +8,7 @@ from typing import get_args
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.analysis.matching import FilePair, Match, match_states
 from benchjson.analysis.metrics import is_better_when_higher
-from benchjson.analysis.observations import (
-    check_metric_is_recorded,
-    file_warnings,
-)
+from benchjson.analysis.observations import check_metric_is_recorded, file_warnings
 from benchjson.analysis.rows import Rules, judge_row
 from benchjson.analysis.unmatched import nothing_shared
 from benchjson.errors import NothingToCompareError

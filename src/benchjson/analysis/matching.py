@@ -43,7 +43,7 @@ def match_states(pair: FilePair, choice: DeviceChoice, warnings: list[str]) -> l
     """Every state once, grouped by benchmark and then by device, in the files' order."""
     if pair.ref and pair.cmp:
         align_names(pair.ref, pair.cmp, warnings)
-    ref_devices, cmp_devices = _by_device(pair.ref), _by_device(pair.cmp)
+    ref_devices, cmp_devices = by_device(pair.ref), by_device(pair.cmp)
     devices = pair_devices(pair.ref, pair.cmp, choice, warnings) if pair.ref and pair.cmp else []
     groups = [(ref_devices.get(a, []), cmp_devices.get(b, [])) for a, b in devices]
     if choice.ref_ids is None and choice.cmp_ids is None:
@@ -78,7 +78,7 @@ def keyed(states: Iterable[Observation]) -> dict[StateKey, Observation]:
     return found
 
 
-def _by_device(side: Observations | None) -> dict[DeviceId, list[Observation]]:
+def by_device(side: Observations | None) -> dict[DeviceId, list[Observation]]:
     groups: dict[DeviceId, list[Observation]] = {}
     for state in side.states if side else ():
         groups.setdefault(state.device_id, []).append(state)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from benchjson.results import tags
-from benchjson.results.view import StateView
+from benchjson.results.view import StateView, is_single_threaded, positive
 from benchjson.stats.evidence import Behaviour, Estimate
 from benchjson.stats.single_run import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
 
@@ -140,7 +140,7 @@ def _source(tag: str) -> Source:
     timing, _, statistic = tag.rpartition("/")
     if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
         return Source(timing, ((statistic, tag),), "duration", (timing,), 1, exact_statistic=True)
-    if tag in (*tags.BANDWIDTHS, *tags.ITEM_RATES, *tags.FLOP_RATES, tags.UTILIZATION):
+    if tag in tags.RATES:
         timing = tags.COLD_GPU if "/cold/" in tag else tags.CPU_ONLY
         return Source(tag, (("mean", tag),), tags.known_hint(tag), (timing,), -1)
     return Source(tag, (("value", tag),), tags.known_hint(tag), _TIMES)
@@ -162,7 +162,7 @@ def _with_timing(
     if samples == 0:
         return Estimate({}, known.behaviour, samples=0)
     value = next(iter(statistics.values()))
-    time = _positive(value if power == 1 else view.number(known.mean))
+    time = positive(value if power == 1 else view.number(known.mean))
 
     noise = view.number(known.noise)
     if noise is None and timing != tags.BATCH:  # nvbench records no noise for batches
@@ -177,16 +177,16 @@ def _with_timing(
     summaries = view.summaries
     if known.first_replicate in summaries and source.statistics[0][0] == "mean":
         estimate.replicates = view.replicates(timing)
-        estimate.work = None if power == 1 else _positive(value * time)
-        estimate.looks = int(_positive(view.number(tags.LOOKS)) or 1)
+        estimate.work = None if power == 1 else positive(value * time)
+        estimate.looks = int(positive(view.number(tags.LOOKS)) or 1)
         if known.behaviour == "cpu" and not source.exact_statistic:
             _add_steadier_statistics(estimate, view, timing)
     if known.behaviour == "cpu":
-        if minimum := _positive(view.number(known.minimum)):
-            estimate.best = _positive(minimum if power == 1 else value * time / minimum)
+        if minimum := positive(view.number(known.minimum)):
+            estimate.best = positive(minimum if power == 1 else value * time / minimum)
     elif timing == tags.COLD_GPU:
-        if clock := _positive(view.number(tags.CLOCK_RATE)):
-            estimate.clock_factor = clock if power == 1 else _positive(1 / clock)
+        if clock := positive(view.number(tags.CLOCK_RATE)):
+            estimate.clock_factor = clock if power == 1 else positive(1 / clock)
         if time < _TICK_MATTERS_BELOW:
             estimate.time = time
             if known.minimum in summaries or known.quartile in summaries:
@@ -197,12 +197,7 @@ def _with_timing(
 
 
 def _add_steadier_statistics(estimate: Estimate, view: StateView, timing: str) -> None:
-    # Contending threads reach a floor that says little about their usual time.
-    single_threaded = timing == tags.CPU_ONLY and view.axes().get("threads", 1) == 1
+    single_threaded = timing == tags.CPU_ONLY and is_single_threaded(view.axes())
     for statistic, tag in (("median", f"{timing}/median"), ("floor", tags.CPU_FLOOR)):
-        if (time := _positive(view.number(tag))) and (statistic == "median" or single_threaded):
+        if (time := positive(view.number(tag))) and (statistic == "median" or single_threaded):
             estimate.statistics[statistic] = estimate.work / time if estimate.work else time
-
-
-def _positive(value: float | None) -> float | None:
-    return value if value is not None and 0 < value < math.inf else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from benchjson.analysis.matching import keyed
+from benchjson.analysis.matching import by_device, keyed
 from benchjson.analysis.metrics import is_better_when_higher
 from benchjson.analysis.observations import Observation, Observations
 from benchjson.analysis.pivot import Cell, Key, PivotTable, Placed, arrange, rank_cells
@@ -73,11 +73,11 @@ def pivot_tables(
 def _items(files: list[Observations], selection: Selection) -> Iterator[_Item]:
     for name, file in zip(short_names([file.path for file in files]), files, strict=True):
         names = [device.name for device in file.devices.values()]
-        for device_id in dict.fromkeys(state.device_id for state in file.states):
+        for device_id, states in by_device(file).items():
             device = file.device_name(device_id)
             if names.count(device) > 1:
                 device = f"[{device_id}] {device}"
-            for key, state in keyed(s for s in file.states if s.device_id == device_id).items():
+            for key, state in keyed(states).items():
                 if selection.holds(state.benchmark, state.benchmark_index, state.axes):
                     where: Axes = {FILE: name, BENCHMARK: state.benchmark, DEVICE: device}
                     for axis, value in state.axes.items():

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from benchjson import deps
 from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.matching import keyed
+from benchjson.analysis.matching import by_device, keyed
 from benchjson.analysis.metrics import Metric, parse_metric
 from benchjson.analysis.observations import Observations
 from benchjson.results import tags
@@ -173,9 +173,9 @@ def _varies_alone(points: Sequence[Point], axis: str) -> bool:
 
 
 def _points(run: str, file: Observations, selection: Selection) -> Iterator[Point]:
-    for device_id in dict.fromkeys(state.device_id for state in file.states):
+    for device_id, states in by_device(file).items():
         device = file.devices.get(device_id) if device_id is not None else None
-        for key, state in keyed(s for s in file.states if s.device_id == device_id).items():
+        for key, state in keyed(states).items():
             source, estimate = next(iter(state.estimates.items()), ("", None))
             if not (estimate and estimate.statistics):
                 continue

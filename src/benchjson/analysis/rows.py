@@ -10,9 +10,7 @@ from benchjson.analysis.comparison import Row
 from benchjson.analysis.devices import DeviceChoice
 from benchjson.analysis.matching import FilePair, Match
 from benchjson.analysis.metrics import Metric
-from benchjson.analysis.observations import (
-    Observation,
-)
+from benchjson.analysis.observations import Observation
 from benchjson.results import tags
 from benchjson.results.selection import Selection
 from benchjson.stats import doubts

@@ -1,10 +1,7 @@
 """What to say when two sides have nothing in common."""
 
 from benchjson.analysis.matching import FilePair, Match
-from benchjson.analysis.observations import (
-    Observation,
-    Observations,
-)
+from benchjson.analysis.observations import Observation, Observations
 from benchjson.results.selection import listing
 
 

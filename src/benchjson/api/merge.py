@@ -13,7 +13,7 @@ from benchjson.api.outputs import check_writable, writing
 from benchjson.errors import UsageError
 from benchjson.results import sidecars
 from benchjson.results.export import Export
-from benchjson.results.model import BENCHJSON_FORMAT, Meta, Result, RunInfo, Summary
+from benchjson.results.model import BENCHJSON_FORMAT, MAX_SHARDS, Meta, Result, RunInfo, Summary
 from benchjson.results.pooling import Pool, share_labels
 from benchjson.results.selection import listing
 from benchjson.results.view import benchmark_views
@@ -130,7 +130,7 @@ def _missing_shards(parts: list[_Part]) -> list[str]:
     gaps = [
         f"missing shards: {listing(f'{n}/{count}' for n in absent)}"
         for (count, _), present in splits.items()
-        if (absent := [n for n in range(1, min(count, 100_000) + 1) if n not in present])
+        if (absent := [n for n in range(1, min(count, MAX_SHARDS) + 1) if n not in present])
     ]
     if gaps and len(splits) > 1:
         gaps[-1] += " (the shards were cut from different states, counts or --balance files)"

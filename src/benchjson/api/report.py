@@ -1,6 +1,5 @@
 """`benchjson.report`."""
 
-import os
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.history.values import History
 from benchjson.api.compare import compare
 from benchjson.api.history import USING_ALL, read_history
-from benchjson.api.inputs import PathLike
+from benchjson.api.inputs import PathLike, path_text
 from benchjson.api.outputs import check_writable, write_text
 from benchjson.errors import UsageError
 from benchjson.render.page.comparison import comparison_page
@@ -25,7 +24,7 @@ def report(
 
     `options` are those of `compare`, or of `history`.
     """
-    target = None if output is None else os.fspath(output)
+    target = path_text(output)
     if target is not None:
         # Only a page is replaced unasked, so that a slip cannot cost a result.
         if not target.lower().endswith((".html", ".htm")):

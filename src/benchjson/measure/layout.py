@@ -17,7 +17,7 @@ def result_state(
     on_gpu = planned.target.device != "cpu"
     reason = tally.visits[-1].skip_reason if tally.visits else None
     if tally.failure:
-        reason = f"{tags.FAILURE_PREFIX}: {tally.failure}"
+        reason = tags.failure(tally.failure)
     elif not (reason or tally.samples):
         reason = NOT_MEASURED
 

@@ -17,11 +17,7 @@ from benchjson.measure.overrides import override_axis
 from benchjson.measure.provenance import cpu_model
 from benchjson.results.making import axis_type
 from benchjson.results.model import Device
-from benchjson.results.selection import (
-    Scope,
-    listing,
-    names_benchmark,
-)
+from benchjson.results.selection import Scope, listing, names_benchmark
 from benchjson.stats.stopping import Limits
 
 NO_GPU_NAME = "no GPU"

@@ -17,8 +17,15 @@ from benchjson.results import tags
 from benchjson.results.making import make_record
 from benchjson.results.model import Device, LazySummary, Meta, Result, Summary
 from benchjson.results.reader import read_result
-from benchjson.results.sidecars import HINTS, STAMPS_FOLDER, TIMES_FOLDER, folder_of, little_endian
-from benchjson.results.writer import remove_if_present, write_result, write_whole
+from benchjson.results.sidecars import (
+    HINTS,
+    STAMPS_FOLDER,
+    TIMES_FOLDER,
+    folder_of,
+    little_endian,
+    write_sidecar,
+)
+from benchjson.results.writer import remove_if_present, write_result
 
 
 class ResultFile:
@@ -91,9 +98,9 @@ class ResultFile:
         self, kind: str, number: int, typecode: str, values: Sequence[float]
     ) -> dict[str, str | int]:
         # Named by run, so that no run overwrites the samples of a result that was renamed.
-        folder, name = folder_of(self.output, kind), f"{self._info.run}-{number}.bin"
-        write_whole(os.path.join(folder, name), little_endian(typecode, values))
-        return {"filename": f"{os.path.basename(folder)}/{name}", "size": len(values)}
+        name = f"{self._info.run}-{number}.bin"
+        filename = write_sidecar(self.output, kind, name, little_endian(typecode, values))
+        return {"filename": filename, "size": len(values)}
 
 
 def remove_samples(output: str, run: str) -> None:

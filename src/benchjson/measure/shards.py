@@ -10,11 +10,9 @@ from msgspec.structs import replace
 
 from benchjson.errors import UsageError
 from benchjson.measure.plan import Plan
-from benchjson.results.model import Shard
+from benchjson.results.model import MAX_SHARDS, Shard
 from benchjson.results.view import Axes
 from benchjson.stats.summary import median
-
-MAX_SHARDS = 100_000
 
 
 def parse_shard(shard: str | tuple[int, int]) -> tuple[int, int]:

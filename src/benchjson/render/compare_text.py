@@ -1,7 +1,7 @@
 """A comparison as Markdown or CSV."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 
@@ -10,12 +10,12 @@ from benchjson.render import escape, units
 from benchjson.render.color import paint_verdict
 from benchjson.render.labels import (
     axis_columns,
-    axis_names,
     device_label,
     metric_label,
+    sheet_around_axes,
     state_label,
 )
-from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
+from benchjson.render.table import Column, Paint, Sheet, Style, markdown_table
 from benchjson.stats.doubts import REMEDIES
 
 _CSV_BEFORE_AXES = ("file", "benchmark", "device", "device_id")
@@ -24,8 +24,6 @@ _CSV_AFTER_AXES = (
     *("change", "low", "high", "verdict", "reason"),
 )
 _table_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
-
-Paint = Callable[[str], str] | None
 
 
 def comparison_markdown(comparison: Comparison, style: Style) -> Iterator[str]:
@@ -44,13 +42,7 @@ def comparison_markdown(comparison: Comparison, style: Style) -> Iterator[str]:
 
 
 def comparison_sheet(comparison: Comparison) -> Sheet:
-    axes = axis_names(row.axes for row in comparison.rows)
-    headers = axis_headers(axes, _CSV_BEFORE_AXES + _CSV_AFTER_AXES)
-    before, after = attrgetter(*_CSV_BEFORE_AXES), attrgetter(*_CSV_AFTER_AXES)
-    return Sheet(
-        [*_CSV_BEFORE_AXES, *headers, *_CSV_AFTER_AXES],
-        ([*before(row), *map(row.axes.get, axes), *after(row)] for row in comparison.rows),
-    )
+    return sheet_around_axes(comparison.rows, _CSV_BEFORE_AXES, _CSV_AFTER_AXES)
 
 
 def notes_beside_data(comparison: Comparison) -> list[str]:
@@ -76,7 +68,7 @@ def _hidden_line(comparison: Comparison) -> str:
     return f"{units.counted(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
 
 
-def _section(rows: list[Row], several_files: bool, paint: Paint) -> Iterator[str]:
+def _section(rows: list[Row], several_files: bool, paint: Paint | None) -> Iterator[str]:
     first = rows[0]
     device = device_label(first.device, first.device_id)
     title = f"{first.file}: {first.benchmark}" if several_files else first.benchmark
@@ -98,7 +90,7 @@ def _section(rows: list[Row], several_files: bool, paint: Paint) -> Iterator[str
     yield markdown_table([*columns, *_figure_columns(rows, paint, noise=True)])
 
 
-def _figure_columns(rows: list[Row], paint: Paint, noise: bool) -> Iterator[Column]:
+def _figure_columns(rows: list[Row], paint: Paint | None, noise: bool) -> Iterator[Column]:
     ref, cmp = zip(*[units.format_pair(row.ref, row.cmp, row.unit) for row in rows], strict=True)
     yield Column("Ref", ref)
     if noise:
@@ -139,7 +131,7 @@ def _winners(winners: list[Winner]) -> str:
 
 
 def summary_markdown(
-    comparison: Comparison, paint: Paint, with_worst: bool = True
+    comparison: Comparison, paint: Paint | None, with_worst: bool = True
 ) -> Iterator[str]:
     several_files = comparison.files > 1
     counts = [

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
 from benchjson.analysis.history.values import History, RunLabel, Series, Step, StepGroup
 from benchjson.render import escape, units
 from benchjson.render.color import paint_verdict
-from benchjson.render.labels import axis_names, metric_label, state_label
-from benchjson.render.table import Column, Sheet, Style, axis_headers, markdown_table
+from benchjson.render.labels import metric_label, sheet_around_axes, state_label
+from benchjson.render.table import Column, Sheet, Style, markdown_table
 from benchjson.stats.steps import LEAST_RUNS
 
 _BEFORE_AXES = ("program", "benchmark", "device")
@@ -50,12 +49,7 @@ def history_markdown(history: History, style: Style) -> Iterator[str]:
 
 
 def history_sheet(history: History) -> Sheet:
-    axes = axis_names(step.axes for step in history.steps)
-    before, after = attrgetter(*_BEFORE_AXES), attrgetter(*_AFTER_AXES)
-    return Sheet(
-        [*_BEFORE_AXES, *axis_headers(axes, _BEFORE_AXES + _AFTER_AXES), *_AFTER_AXES],
-        ([*before(step), *map(step.axes.get, axes), *after(step)] for step in history.steps),
-    )
+    return sheet_around_axes(history.steps, _BEFORE_AXES, _AFTER_AXES)
 
 
 def history_title(history: History) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Protocol
+from operator import attrgetter
+from typing import Any, Protocol
 
-from benchjson.render.table import check_size
+from benchjson.render.table import Sheet, axis_headers, check_size
 from benchjson.render.units import axis_labels
 from benchjson.results import tags
 from benchjson.results.view import Axes
@@ -44,6 +45,16 @@ def axis_names(points: Iterable[Axes]) -> list[str]:
     names = list({name: None for point in points for name in point})
     check_size(len(points), len(names))
     return names
+
+
+def sheet_around_axes(states: Sequence[Any], before: Sequence[str], after: Sequence[str]) -> Sheet:
+    """A row per state: the fields `before`, a column per axis, and the fields `after`."""
+    axes = axis_names(state.axes for state in states)
+    first, last = attrgetter(*before), attrgetter(*after)
+    return Sheet(
+        [*before, *axis_headers(axes, [*before, *after]), *after],
+        ([*first(state), *map(state.axes.get, axes), *last(state)] for state in states),
+    )
 
 
 def axis_columns(

@@ -27,7 +27,7 @@ from benchjson.results.model import (
 )
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView, benchmark_views
-from benchjson.results.writer import write_result, write_whole
+from benchjson.results.writer import write_result
 
 _SYNTHETIC_CLOCK = 1e9
 _GPU_WALLTIMES = (tags.COLD_WALLTIME, tags.BATCH_WALLTIME, tags.CUPTI_WALLTIME)
@@ -104,11 +104,9 @@ class Export:
 
     def _with_own_sidecar(self, summary: Summary, found: sidecars.Sidecar, target: str) -> Summary:
         content = found.read_bytes()
-        folder = sidecars.folder_of(target, sidecars.KINDS[summary.tag][0])
         # Named by content, so that it cannot overwrite the samples of a result that was renamed.
         name = f"{hashlib.sha256(content).hexdigest()[:20]}.bin"
-        write_whole(os.path.join(folder, name), content)
-        filename = f"{os.path.basename(folder)}/{name}"
+        filename = sidecars.write_sidecar(target, sidecars.KINDS[summary.tag][0], name, content)
         if isinstance(summary, InlineSamples):
             fields: dict[str, str | int] = {"filename": filename, "size": found.size}
             return make_record(summary.tag, fields, sidecars.HINTS.get(summary.tag))

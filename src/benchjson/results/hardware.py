@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from benchjson.results.model import CPU_NAME, Device, Result
+from benchjson.results.view import device_id_of
 
 
 class Hardware(NamedTuple):
@@ -23,10 +24,10 @@ def hardware_of(result: Result[Any]) -> dict[int, tuple[Hardware, Device]]:
     """By id, for the devices that states ran on."""
     listed = {device.id: device for device in result.devices or ()}
     used = {
-        state.device
+        number
         for benchmark in result.benchmarks or ()
         for state in benchmark.states or ()
-        if state.device is not None and (benchmark.devices or state.name.startswith("Device="))
+        if (number := device_id_of(benchmark, state)) is not None
     }
     found: dict[int, tuple[Hardware, Device]] = {}
     places: dict[tuple[str, int | None], int] = {}

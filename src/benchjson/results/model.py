@@ -12,6 +12,7 @@ FORMAT_MAJOR = 1
 BENCHJSON_FORMAT = 1  # of our additions: `meta.benchjson` and the `bj/` tags
 
 CPU_NAME = "CPU"  # where a file names no model
+MAX_SHARDS = 100_000
 
 Scalar = str | int | float
 

@@ -42,13 +42,10 @@ class Pool:
         for _, benchmark, views in benchmark_views(path, result):
             self._benchmarks.setdefault(benchmark.name, []).append(benchmark)
             for view in views:
-                state = (
-                    benchmark.name,
-                    hardware[view.device_id][0],
-                    frozenset(view.axes().items()),
-                )
-                if state[1] not in self._devices:
-                    self._add_device(*hardware[view.device_id])
+                kind, device = hardware[view.device_id]
+                if kind not in self._devices:
+                    self._add_device(kind, device)
+                state = (benchmark.name, kind, frozenset(view.axes().items()))
                 seen[state] += 1
                 key = (*state, seen[state])
                 self._states.setdefault(key, []).append(Repeat(view, run, pair, side))

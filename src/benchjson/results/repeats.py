@@ -11,13 +11,12 @@ from benchjson.results import sidecars, tags
 from benchjson.results.making import make_datum, make_replicates, make_summary
 from benchjson.results.model import Scalar, State, Summary
 from benchjson.results.unwritten import InlineSamples
-from benchjson.results.view import StateView
+from benchjson.results.view import StateView, is_single_threaded, positive
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import looks_taken
 from benchjson.stats.summary import median, percentile, pooled_stdev
 
 _ADDED_UP = ("/sample_size", "/walltime", tags.CALLS, tags.THROTTLED)
-_RATES = (*tags.BANDWIDTHS, *tags.ITEM_RATES, *tags.FLOP_RATES, tags.UTILIZATION)
 
 
 class Repeat(NamedTuple):
@@ -94,7 +93,7 @@ def _pooled_value(tag: str, views: list[StateView]) -> Scalar | None:
         return max(numbers)
     if tag.endswith("/mean"):  # each run counts once, however many samples it took
         return sum(numbers) / len(numbers)
-    if tag in _RATES and min(numbers) > 0:  # the work over that mean time
+    if tag in tags.RATES and min(numbers) > 0:  # the work over that mean time
         return len(numbers) / (sum(1 / rate for rate in numbers) or math.nan)
     return median(numbers)
 
@@ -116,8 +115,8 @@ def _spread(series: str, views: list[StateView], samples: bytes | None) -> dict[
 
 
 def _size_mean_and_stdev(view: StateView, series: str) -> tuple[int, float, float | None] | None:
-    size, mean = view.value(tags.sample_size(series)), view.number(f"{series}/mean")
-    if not (isinstance(size, int) and size > 0 and mean and 0 < mean < math.inf):
+    size, mean = view.value(tags.sample_size(series)), positive(view.number(f"{series}/mean"))
+    if not (isinstance(size, int) and size > 0 and mean):
         return None
     noise = view.number(f"{series}/stdev/relative")
     return size, mean, noise * mean if noise is not None and 0 <= noise < math.inf else None
@@ -128,12 +127,11 @@ def _replicates(repeat: Repeat, timing: str) -> Sequence[Replicate]:
     view, run, pair, side = repeat
     if pair is None and (own := view.replicates(timing)):
         return own
-    mean = view.number(f"{timing}/mean")
-    if not (mean and 0 < mean < math.inf):
+    if not (mean := positive(view.number(f"{timing}/mean"))):
         return ()
     middle = view.number(f"{timing}/median") or mean
     floor = None
-    if timing == tags.CPU_ONLY and view.axes().get("threads", 1) == 1:
+    if timing == tags.CPU_ONLY and is_single_threaded(view.axes()):
         floor = view.number(tags.CPU_FLOOR) or (
             view.number(f"{timing}/min") if pair is None else None
         )

@@ -16,6 +16,7 @@ from benchjson.results import tags
 from benchjson.results.json_text import MAX_BYTES
 from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView
+from benchjson.results.writer import write_whole
 
 TIMES_FOLDER, FREQS_FOLDER, STAMPS_FOLDER = "-bin", "-freqs-bin", "-stamps-bin"
 # Tag: the folder's suffix, and the type of an entry.
@@ -61,6 +62,13 @@ def little_endian(typecode: str, values: Iterable[float]) -> bytes:
 
 def folder_of(result_path: str, kind: str) -> str:
     return result_path.removesuffix(".gz") + kind
+
+
+def write_sidecar(result_path: str, kind: str, name: str, content: bytes) -> str:
+    """Returns the `filename` by which the result refers to it."""
+    folder = folder_of(result_path, kind)
+    write_whole(os.path.join(folder, name), content)
+    return f"{os.path.basename(folder)}/{name}"
 
 
 def find_sidecar(view: StateView, tag: str, with_inline: bool = True) -> Sidecar | None:

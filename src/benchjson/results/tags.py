@@ -40,6 +40,8 @@ NOTES = "bj/notes"
 CPU_AS_GPU = "bj/cpu_as_gpu"
 SAMPLE_STAMPS = "bj/json/stamps-bin:sample_stamps"
 
+RATES = (*BANDWIDTHS, *ITEM_RATES, *FLOP_RATES, UTILIZATION)  # work over a time
+
 SAMPLE_FREQS = "nv/json/freqs-bin:nv/cold/sample_freqs"
 SAMPLE_TIMES = {
     COLD_GPU: "nv/json/bin:nv/cold/sample_times",
@@ -58,6 +60,11 @@ UNIT_OF_HINT = {
     "frequency": "Hz",
     "percentage": "fraction",
 }
+
+
+def failure(message: str) -> str:
+    """The skip reason of a state that failed."""
+    return f"{FAILURE_PREFIX}: {message}"
 
 
 def is_failure(skip_reason: str | None) -> bool:

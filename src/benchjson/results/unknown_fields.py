@@ -4,10 +4,7 @@ from typing import Any
 
 import msgspec
 
-from benchjson.results.model import (
-    Result,
-    Summary,
-)
+from benchjson.results.model import Result, Summary
 
 
 def with_unknown_fields(result: Result[Summary], original: Any) -> Any:

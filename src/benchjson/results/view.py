@@ -42,10 +42,7 @@ class StateView:
 
     @property
     def device_id(self) -> int | None:
-        """None for nvbench's CPU-only states, whose `device` field holds garbage."""
-        if self.benchmark.devices or self.state.name.startswith("Device="):
-            return self.state.device
-        return None
+        return device_id_of(self.benchmark, self.state)
 
     @property
     def skip_reason(self) -> str | None:
@@ -135,6 +132,11 @@ class StateView:
         )
 
 
+def device_id_of(benchmark: Benchmark[Any], state: State[Any]) -> int | None:
+    """None for nvbench's CPU-only states, whose `device` field holds garbage."""
+    return state.device if benchmark.devices or state.name.startswith("Device=") else None
+
+
 def benchmark_views(
     path: str, result: Result[Any]
 ) -> Iterator[tuple[int, Benchmark[Any], Iterator[StateView]]]:
@@ -146,6 +148,11 @@ def benchmark_views(
 
 def _views(path: str, benchmark: Benchmark[Any]) -> Iterator[StateView]:
     return (StateView(path, benchmark, state) for state in benchmark.states or ())
+
+
+def positive(figure: float | None) -> float | None:
+    """None unless it is finite and above zero."""
+    return figure if figure is not None and 0 < figure < math.inf else None
 
 
 def typed_value(kind: str | None, value: Any) -> Scalar:
@@ -178,6 +185,11 @@ def declared_values(axis: Axis) -> Iterator[Scalar]:
 def without_axis(axes: Axes, name: str) -> frozenset[tuple[str, Scalar]]:
     """What states that differ only along `name` have in common."""
     return frozenset(item for item in axes.items() if item[0] != name)
+
+
+def is_single_threaded(axes: Axes) -> bool:
+    """Contending threads reach a floor that says little about their usual time."""
+    return axes.get("threads", 1) == 1
 
 
 def pow2_axes(benchmark: Benchmark[Any]) -> tuple[str, ...]:

@@ -6,9 +6,7 @@ from typing import Any
 
 import msgspec
 
-from benchjson.results.model import (
-    Result,
-)
+from benchjson.results.model import Result
 
 
 def write_result(path: str, result: Result[Any] | dict[str, Any], durable: bool = True) -> None:

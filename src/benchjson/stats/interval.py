@@ -15,6 +15,7 @@ from benchjson.stats.student import critical_t
 SUITE_ERROR_RATE = 0.05
 # Allowances for drift suit a suite of this many rows, and grow as a critical value does.
 CALIBRATION_ROWS = 12
+LARGEST_LOG = 700.0  # exp() overflows just above
 
 
 class Interval(Struct, gc=False):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from benchjson.stats import doubts, replicated
 from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.interval import Interval, log_ratio
+from benchjson.stats.interval import LARGEST_LOG, Interval, log_ratio
 from benchjson.stats.paired import find_pairs, paired_interval
 from benchjson.stats.single_run import MeasuredDrift, single_run_interval
 
@@ -17,7 +17,6 @@ SAME_WITHIN = 0.05
 SAME_WITHIN_SEPARATE_CPU_RUNS = 0.10
 
 _RUNS_THAT_SHOW_DRIFT = 3
-_LARGEST_LOG = 700.0  # exp() overflows just above
 
 
 class Thresholds(Struct, frozen=True):
@@ -66,7 +65,7 @@ def judge(
     if not (0 < before < math.inf and 0 < after < math.inf):
         return Judgement("UNSURE", doubts.NOT_POSITIVE, statistic)
     log_change = math.log(after) - math.log(before)
-    change = after / before - 1 if log_change < _LARGEST_LOG else math.exp(_LARGEST_LOG)
+    change = after / before - 1 if log_change < LARGEST_LOG else math.exp(LARGEST_LOG)
     same_within = thresholds.same_within
     if same_within is None:
         same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu and not pairs else SAME_WITHIN
@@ -75,7 +74,7 @@ def judge(
         by_mean = on_cpu and statistic == "mean"
         times = paired_interval(pairs, cmp.looks, context.rows, same_within, by_mean)
         interval = _in_metric(times, ref, cmp)
-        change = math.expm1(min(interval.change, _LARGEST_LOG))
+        change = math.expm1(min(interval.change, LARGEST_LOG))
     elif flaw := (doubts.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
         return Judgement("UNSURE", flaw, statistic, change, pairs=len(pairs) or None)
     elif is_replicated:
@@ -83,8 +82,8 @@ def judge(
     else:
         interval = single_run_interval(ref, cmp, log_change, context)
 
-    low = math.expm1(min(interval.low, _LARGEST_LOG))
-    high = math.expm1(min(interval.high, _LARGEST_LOG))
+    low = math.expm1(min(interval.low, LARGEST_LOG))
+    high = math.expm1(min(interval.high, LARGEST_LOG))
     found = Judgement("UNSURE", None, statistic, change, low, high, len(pairs) or None)
     excludes_zero = low > 0 or high < 0
     if excludes_zero and abs(change) >= thresholds.min_change:

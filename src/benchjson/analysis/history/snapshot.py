@@ -11,7 +11,13 @@ from benchjson.analysis.metrics import Metric, Source, hint_of
 from benchjson.results import tags
 from benchjson.results.hardware import UNNAMED_CPU, Hardware, hardware_of
 from benchjson.results.model import CPU_NAME, Result, RunInfo, Scalar
-from benchjson.results.view import StateView, benchmark_views, pow2_axes
+from benchjson.results.view import (
+    StateView,
+    benchmark_views,
+    is_single_threaded,
+    positive,
+    pow2_axes,
+)
 
 MOST_STATISTICS = 4
 
@@ -58,7 +64,7 @@ def snapshot(metric: Metric, path: str, result: Result[Any]) -> Snapshot:
                 found.offered = found.offered or list(view.summaries)
                 continue
             axes = view.axes()
-            names, own_tags = _statistics(source, axes.get("threads", 1) == 1)
+            names, own_tags = _statistics(source, is_single_threaded(axes))
             place = hardware[view.device_id]
             label = (benchmark.name, index, *place, source.name, names, hint_of(view, source), pow2)
             state = _state(label, 1, **axes)
@@ -99,5 +105,4 @@ def _state(label: tuple[Any, ...], repeat: int, /, **axes: Scalar) -> tuple[Iden
 
 
 def _number(view: StateView, tag: str | None) -> float:
-    number = view.number(tag) if tag else None
-    return number if number is not None and 0 < number < math.inf else math.nan
+    return positive(view.number(tag) if tag else None) or math.nan

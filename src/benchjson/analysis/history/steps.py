@@ -8,6 +8,7 @@ from benchjson import deps
 from benchjson.analysis.history.snapshot import Snapshot
 from benchjson.analysis.history.values import History, RunLabel, Series, Step, StepGroup
 from benchjson.results.discovery import short_names
+from benchjson.stats.interval import LARGEST_LOG
 from benchjson.stats.steps import LEAST_RUNS, Shift, find_steps
 from benchjson.stats.summary import median
 
@@ -79,7 +80,9 @@ def _step(
 ) -> Step:
     start, place, end = edges[number : number + 3]
     before, after = runs[series.runs[place - 1]], runs[series.runs[place]]
-    change, low, high = (math.expm1(min(x, 700)) for x in (shift.change, shift.low, shift.high))
+    change, low, high = (
+        math.expm1(min(x, LARGEST_LOG)) for x in (shift.change, shift.low, shift.high)
+    )
     return Step(
         benchmark=series.benchmark,
         device=series.device,

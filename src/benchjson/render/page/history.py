@@ -23,8 +23,8 @@ def history_page(history: History, series: list[Series]) -> str:
     width = 2 if sum(len(one.values) for one in series) <= _MOST_FINE_VALUES else 1
     presences: dict[bytes, tuple[int, list[int]]] = {}  # most states are in the same runs
     for one, axes in zip(series, state_labels(series), strict=True):
-        scale, symbol = units.choose_scale(float(one.values.min()), one.unit)
         low, high = float(one.values.min()), float(one.values.max())
+        scale, symbol = units.choose_scale(low, one.unit)
         if (key := one.runs.tobytes()) not in presences:
             presences[key] = len(presences), _spans(one.runs)
         worst = max(one.steps, key=harm, default=None)

@@ -106,10 +106,6 @@ def own_figure(name: str, value: Scalar, hint: str | None = None, hidden: bool =
     return make_number(tag, value, name, hint, hidden)
 
 
-def failure(message: str) -> str:
-    return f"{tags.FAILURE_PREFIX}: {message}"
-
-
 def number_or_text(text: str) -> Scalar:
     """A number only if that loses nothing: 007 and 3.10 stay text."""
     for kind in (int, float):

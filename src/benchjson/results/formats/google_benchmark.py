@@ -148,7 +148,7 @@ def _entry(run_name: str, instance: _Instance) -> Entry:
     entry = Entry(benchmark, axes, [], tiebreak=("settings", settings or "default"))
     rows = instance.repetitions or list(instance.aggregates.values())
     if failed := next((row for row in rows if row.error_occurred), None):
-        entry.skip_reason = building.failure(failed.error_message)
+        entry.skip_reason = tags.failure(failed.error_message)
         return entry
     if skipped := next((row for row in rows if row.skipped), None):
         entry.skip_reason = skipped.skip_message

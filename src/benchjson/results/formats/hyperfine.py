@@ -140,7 +140,7 @@ def _entry(name: str, axes: dict[str, Scalar], command: _Command) -> Entry:
     codes = _exit_codes(command)
     if bad := [code for code in codes if code != 0]:
         cause = "a signal" if bad[0] is None else f"exit status {bad[0]}"
-        entry.skip_reason = building.failure(f"{cause} in {len(bad)} of {len(codes)} runs")
+        entry.skip_reason = tags.failure(f"{cause} in {len(bad)} of {len(codes)} runs")
     else:
         entry.summaries += _figures(command)
     entry.summaries.append(building.own_figure("command", command.command, hidden=True))

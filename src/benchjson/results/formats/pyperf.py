@@ -107,9 +107,8 @@ def _entry(name: str, benchmark: _Benchmark, levels: list[_Metadata], run_id: st
         summaries.append(Replicates(tags.replicate(series, 0), replicates=tuple(replicates)))
         calls = len(samples) * (_find(levels, "loops") or 1) * (_find(levels, "inner_loops") or 1)
         summaries.append(make_number(tags.CALLS, calls, "Calls", hidden=True))
-    if walltime := sum(run.metadata.duration or 0.0 for run in benchmark.runs if run.metadata):
-        summaries.append(make_number(tags.CPU_WALLTIME, walltime, "Walltime", hidden=True))
-    elif shared := _find(levels, "duration"):  # a lone run's metadata counts as common
-        walltime = shared * len(benchmark.runs)
+    own = sum(run.metadata.duration or 0.0 for run in benchmark.runs if run.metadata)
+    # A lone run's metadata counts as common.
+    if walltime := own or (_find(levels, "duration") or 0.0) * len(benchmark.runs):
         summaries.append(make_number(tags.CPU_WALLTIME, walltime, "Walltime", hidden=True))
     return Entry(name, {}, summaries)

@@ -115,7 +115,7 @@ def _function_name(test: _Test) -> str:
 def _entry(name: str, axes: Axes, test: _Test) -> Entry:
     entry = Entry(name, axes, [], tiebreak=("id", test.param or ""))
     if test.has_error:
-        entry.skip_reason = building.failure("the test raised")
+        entry.skip_reason = tags.failure("the test raised")
         return entry
     stats = test.stats
     entry.summaries = building.figures(
