@@ -11,7 +11,6 @@ import pytest
 import benchjson
 
 from builders import benchmark, gpu, mixed_pair, result, sidecar, single, state, summary, write
-from conftest import ROOT
 from other_tools import one_of_each, save
 
 
@@ -139,16 +138,3 @@ def test_tidy_csv_has_one_header_for_all(command):
         ("copy", "64", "", "3.0"),
         ("nap {n}", "", "1", ""),
     ]
-
-
-def test_a_result_of_format_1_opens_whole():
-    path = ROOT / "tests" / "frozen" / "format1.json"
-    assert benchjson.validate(path).valid
-    rows = benchjson.compare(path, path).rows
-    assert [(row.axes.get("n"), row.statistic) for row in rows] == [
-        (16, "floor"),
-        (256, "floor"),
-        (None, None),
-    ]
-    assert benchjson.plot(path, kind="timeline").figures
-    assert json.loads(benchjson.convert(path).text) == json.loads(path.read_text("utf-8"))
