@@ -70,7 +70,7 @@ def cases(seed, minima, count):
 
 
 def ours(series):
-    return [[shift.place for shift in shifts] for shifts in find_steps(series, math.log1p(0.01))]
+    return [[shift.position for shift in shifts] for shifts in find_steps(series, math.log1p(0.01))]
 
 
 def asv(series):

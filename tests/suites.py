@@ -63,14 +63,14 @@ PLAIN = """
 # Gives each measuring process two invented GPUs. It needs this directory on PYTHONPATH.
 ON_VIRTUAL_GPUS = """
     import virtual
-    from benchjson.measure.worker import loader, serve, torch_gpu
+    from benchjson.running.worker import loader, serve
+    from benchjson.timers import devices, torch_gpu
 
     clock = virtual.Time()
     gpu = virtual.Gpu(clock)
-    gpu.begin_state = lambda: None
     gpus = [{"id": n, "name": f"GPU {n}", "sm_version": 900, "uuid": f"fake{n}"} for n in (0, 1)]
     torch_gpu.find_gpus, loader._versions = lambda: (gpus, ""), lambda has_gpu: {}
-    serve._gpu, serve.Clocks = lambda index: gpu, lambda: clock.clocks
+    devices._gpu, serve.Clocks = lambda index: gpu, lambda: clock.clocks
 
     @bj.benchmark(axes={"n": [1, 2, 3, 4]}, devices=["cpu", "cuda"])
     def f(state, n):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.measure.ab.scratch import scratch_directory
+from benchjson.sides.scratch import scratch_directory
 
 from builders import gpu, single
 from conftest import ROOT
@@ -276,7 +276,7 @@ def test_ctrl_c_prints_what_is_known():
 
 
 def test_the_next_run_removes_only_scratch_whose_owner_died(monkeypatch):
-    dying = "from benchjson.measure.ab.scratch import *; s = scratch_directory(); "
+    dying = "from benchjson.sides.scratch import *; s = scratch_directory(); "
     dying += "print(s.__enter__(), flush=True); os._exit(0)"
     with scratch_directory() as alive:
         env = os.environ | {"PYTHONPATH": str(ROOT / "src")}

@@ -1,70 +1,96 @@
-"""bench-ab's error rates, by seeded simulation with invented time."""
+"""bench-ab's error rates, by seeded simulation with invented time.
 
+Only the workers are invented. The rounds, turns, results, interim checks and verdicts are real.
+"""
+
+import contextlib
 import math
 import random
 from collections import Counter
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
-from benchjson.measure.ab.looks import play_until_settled
-from benchjson.measure.ab.pair import play
-from benchjson.measure.messages import Target, Turn, Visit
-from benchjson.measure.plan import PlannedState
-from benchjson.stats.evidence import Context, Estimate, Replicate
-from benchjson.stats.paired import looks_taken
+from benchjson.analysis.ab import open_rows
+from benchjson.analysis.compare import compare_results
+from benchjson.analysis.rules import Rules
+from benchjson.errors import Warnings
+from benchjson.running.ab.benchmarks import BenchmarkPairs
+from benchjson.running.ab.sequential import interleave
+from benchjson.running.ab.turns import take_turns
+from benchjson.running.choices import Choices
+from benchjson.running.messages import (
+    CloseState,
+    Inventory,
+    Measured,
+    OpenState,
+    TakeTurn,
+    Turn,
+)
+from benchjson.running.plan import PlannedState
+from benchjson.sides.git import Checkout
 from benchjson.stats.stopping import Limits
-from benchjson.stats.verdict import Thresholds, judge
+from benchjson.suites.protocol import ListedBenchmark, ListedPoint, Target
+from benchjson.timers.base import Samples
 
-STATE = PlannedState(Target("", "k", {}, "cpu", 1), 0, {}, [], Limits(), False, None)
+from builders import CPU
+
+PAIR_SECONDS = 0.1  # for one state, on both sides
 
 
-class Suite:
-    """Rows whose processes each draw their own luck. A pair of one row takes 0.1 s."""
+class Machine:
+    """Stands in for WorkerPairs. Each process draws its own luck, and each pair its period."""
 
-    def __init__(self, generator, rows, change, luck=0.015, mean_factor=lambda: 1.0):
-        self.generator, self.change, self.luck, self.mean_factor = (
-            generator,
-            change,
-            luck,
-            mean_factor,
-        )
-        self.sides = [([], []) for _ in range(rows)]
-        self.open = list(range(rows))
-        self.now = 0.0
+    start_seconds = 0.15
 
-    def play_round(self, number, go_on):
-        for row in self.open:
-            if not go_on():
-                return
-            spell = self.generator.choice([1, 1, 1.7])
-            for name, replicates in zip(("ref", "cmp"), self.sides[row], strict=True):
-                time = spell * math.exp(self.generator.gauss(0, self.luck))
-                time *= 1 + self.change * (name == "cmp")
-                mean = time * (self.mean_factor() if name == "cmp" else 1)
-                replicates.append(Replicate(20, mean, time, run="r", pair=number, side=name))
-            self.now += 0.1
+    def __init__(self, generator, rows, change, luck=0.015, slow_calls=lambda: 1.0):
+        self.random, self.rows, self.change, self.luck = generator, rows, change, luck
+        self.slow_calls, self.now, self.period = slow_calls, 0.0, 1.0
+        self.sides = [SimpleNamespace(name=name, checkout=Checkout()) for name in ("ref", "cmp")]
 
-    def judged(self, row):
-        ref, cmp = (
-            Estimate({"median": 1.0}, "cpu", replicates=tuple(side), looks=looks_taken(len(side)))
-            for side in self.sides[row]
-        )
-        return judge(ref, cmp, False, Thresholds(), Context(len(self.sides)))
+    def inventories(self, with_gpus):
+        points = [ListedPoint({"n": n}, []) for n in range(self.rows)]
+        listed = ListedBenchmark("a.py", "k", points, [], [], ["cpu"], [1], False, {})
+        return Inventory([listed]), [{}, {}]
 
-    def look(self):
-        self.open = [row for row in self.open if self.judged(row).verdict == "UNSURE"]
-        return len(self.open)
+    @contextlib.contextmanager
+    def start(self, threads, files):
+        yield [Process(self, is_cmp) for is_cmp in (False, True)]
+
+    def check_imports(self, workers): ...
+
+    def check_all_imports(self, warnings): ...
 
     def run(self, budget=None):
-        play_until_settled(
-            self, budget or 8 + 1.5 * len(self.sides), budget is None, lambda: self.now
-        )
-        return [self.judged(row) for row in range(len(self.sides))]
+        rules = Rules({})
+        pairs = BenchmarkPairs(self, Choices({}), None, Warnings(), lambda: self.now)
+        assert interleave(pairs, partial(open_rows, rules, False), budget, False, lambda: self.now)
+        return compare_results(*pairs.results(True), "", rules, Warnings()).rows
+
+
+class Process:
+    def __init__(self, machine, is_cmp):
+        self.machine, self.is_cmp = machine, is_cmp
+
+    def ask(self, request):
+        machine = self.machine
+        if isinstance(request, OpenState):
+            machine.period = machine.random.choice([1, 1, 1.7])
+            self.time = math.exp(machine.random.gauss(0, machine.luck))
+            self.time *= 1 + machine.change * self.is_cmp
+            return Turn()
+        time = self.time * machine.period
+        if isinstance(request, TakeTurn):
+            machine.now += PAIR_SECONDS / 8  # so that each side takes the least number of turns
+            return Turn(time)
+        last = time * (5 * machine.slow_calls() - 4 if self.is_cmp else 1)
+        return Measured(CPU, {CPU: Samples("CPU Time", [time] * 4 + [last])}, final=False)
 
 
 def simulate(runs, rows, change, **options):
     generator = random.Random(4)
-    return [Suite(generator, rows, change, **options).run() for _ in range(runs)]
+    return [Machine(generator, rows, change, **options).run() for _ in range(runs)]
 
 
 def shares(runs):
@@ -72,11 +98,11 @@ def shares(runs):
     return Counter({verdict: count / counts.total() for verdict, count in counts.items()})
 
 
-@pytest.mark.parametrize("luck", [0.015, 0.08])
-def test_unchanged_rows_raise_under_1_percent_of_alarms_over_all_looks(luck):
-    found = shares(simulate(150, 12, 0, luck=luck))
+@pytest.mark.parametrize(("luck", "usual"), [(0.015, "SAME"), (0.08, "UNSURE")])
+def test_unchanged_rows_raise_under_1_percent_of_alarms_over_all_checks(luck, usual):
+    found = shares(simulate(100, 12, 0, luck=luck))
     assert found["FAST"] + found["SLOW"] < 0.01
-    assert found["SAME"] > 0.7 or luck > 0.05
+    assert found[usual] > 0.7
 
 
 def test_200_unchanged_states_fail_the_gate_less_than_once_in_20_runs():
@@ -96,35 +122,29 @@ def test_rare_slow_calls_are_not_same_although_the_medians_agree():
     def one_call_in_50():
         return sum(100 if generator.random() < 0.02 else 1 for _ in range(50)) / 50
 
-    assert shares(simulate(20, 12, 0, mean_factor=one_call_in_50))["SAME"] <= 0.02
+    assert shares(simulate(20, 12, 0, slow_calls=one_call_in_50))["SAME"] <= 0.02
 
 
 def test_only_unsure_rows_get_more_pairs_and_the_budget_holds():
-    calm = Suite(random.Random(0), 12, 0, luck=0.001)
+    calm = Machine(random.Random(0), 12, 0, luck=0.001)
     assert ({row.pairs for row in calm.run()}, calm.now) == ({6}, pytest.approx(7.2))
-    wild = Suite(random.Random(0), 12, 0, luck=0.5)
+    wild = Machine(random.Random(0), 12, 0, luck=0.5)
     assert {row.reason for row in wild.run(budget=10)} == {"too few pairs"}
     assert 9 < wild.now < 10.2
 
 
-class Player:
-    def __init__(self, seconds, clock, log):
-        self.seconds, self.clock, self.log = seconds, clock, log
-
-    def ask(self, kind, request):
-        if kind != "turn":
-            return Turn(ended=Visit(final=False) if kind == "close" else None)
-        self.log.append(self)
-        self.clock[0] += 0.001
-        return Turn(self.seconds * (3 if self.clock[0] > 0.0205 else 1))
-
-
-def test_turns_in_random_order_cancel_a_spell_that_begins_midway():
+def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():
     clock, log = [0.0], []
-    players = [Player(seconds, clock, log) for seconds in (1.0, 1.05)]
-    ref, cmp = play(players, [STATE, STATE], random.Random(0), lambda: clock[0])
-    assert cmp.paired / ref.paired == pytest.approx(1.05)
-    assert {tuple(log[n : n + 2]) for n in range(0, len(log), 2)} == {
-        (*players,),
-        (*players[::-1],),
-    }
+
+    def ask(seconds, request):
+        if not isinstance(request, TakeTurn):
+            return Measured(CPU, {}) if isinstance(request, CloseState) else Turn()
+        log.append(seconds)
+        clock[0] += 0.001
+        return Turn(seconds * (3 if clock[0] > 0.0205 else 1))
+
+    workers = [SimpleNamespace(ask=partial(ask, seconds)) for seconds in (1.0, 1.05)]
+    state = PlannedState(Target("", "k", {}, "cpu", 1), 0, {}, [], Limits(), False, None)
+    ref, cmp = take_turns(workers, [state, state], 0, random.Random(0), lambda: clock[0])
+    assert cmp.replicate["paired"] / ref.replicate["paired"] == pytest.approx(1.05)
+    assert set(zip(log[::2], log[1::2], strict=True)) == {(1.0, 1.05), (1.05, 1.0)}

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.measure.cluster import locks
+from benchjson.running.cluster import locks
 
 from conftest import ROOT
 from suites import ON_VIRTUAL_GPUS, QUICK, states_of, suite, wait_for
@@ -37,8 +37,8 @@ LOGGED = """
         log("end")
 """
 OTHER_MACHINE = """
-from benchjson.measure import provenance
-from benchjson.measure.cluster import tasks
+from benchjson.running import provenance
+from benchjson.running.cluster import tasks
 provenance.cpu_model, tasks._machine_id = lambda: "Other CPU", lambda: "other"
 """
 FLAGS = [*QUICK, "--processes", "2", "--send", "data.txt", "-q"]
@@ -206,10 +206,10 @@ def test_a_lost_scheduler_ends_the_run_with_a_way_on(cluster):
 
 
 def test_what_cannot_work_is_one_line(cluster, command, monkeypatch):
-    from benchjson.measure.cluster import fleet
+    pass
 
     monkeypatch.setenv("PYTHONPATH", "src")
-    monkeypatch.setattr(fleet, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("benchjson.running.cluster.workers.PATIENCE_SECONDS", 0.3)
     for flags, message in (
         ([cluster.address], "has had no worker"),
         ([cluster.address, "-d", "0"], "GPU ids mean nothing"),

@@ -4,11 +4,12 @@ import sys
 
 import pytest
 
-from benchjson.measure.worker.clock import Clocks, UnixTime
+from benchjson.results import tags
 from benchjson.stats.stopping import Entropy
 from benchjson.stats.summary import percentile, summarize
+from benchjson.timers.clock import Clocks, UnixTime
 
-from virtual import EPOCH, Time, measure
+from virtual import EPOCH, Time, measure, pooled, total
 
 
 @pytest.fixture
@@ -36,51 +37,51 @@ def noisy(time, seconds, spread):
     return taking(time, lambda: iter(lambda: seconds * generator.uniform(1, 1 + spread), None))
 
 
-def test_five_visits_share_the_time_in_blocks_of_a_millisecond(time):
-    tally = measure(steady(time, 10e-6, setup=0.1), time)
-    assert (min(tally.samples), max(tally.samples)) == pytest.approx((10e-6, 10e-6))
-    assert [visit.calls for visit in tally.visits] == pytest.approx([6000] * 5, abs=100)
-    assert tally.total("walltime") == pytest.approx(0.3, abs=0.005)
-    assert 0.5 < tally.total("setup") < 0.6
-    assert tally.stamps[1] - tally.stamps[0] == 1_000_000
-    assert EPOCH + 0.1e9 < tally.stamps[0] < EPOCH + 0.12e9
+def test_five_processes_share_the_time_in_blocks_of_a_millisecond(time):
+    found = measure(steady(time, 10e-6, setup=0.1), time)
+    assert (min(found.samples), max(found.samples)) == pytest.approx((10e-6, 10e-6))
+    assert [part.figures[tags.CALLS] for part in found.parts] == pytest.approx([6000] * 5, abs=100)
+    assert total(found, "walltime") == pytest.approx(0.3, abs=0.005)
+    assert 0.5 < total(found, "setup") < 0.6
+    assert found.stamps[1] - found.stamps[0] == 1_000_000
+    assert EPOCH + 0.1e9 < found.stamps[0] < EPOCH + 0.12e9
 
 
 def test_a_first_call_that_compiles_is_warm_up(time):
-    tally = measure(taking(time, lambda: itertools.chain([30.0], itertools.repeat(1e-4))), time)
-    assert max(tally.samples) == pytest.approx(1e-4)
-    assert tally.total("setup") == pytest.approx(30, abs=0.1)
-    assert (len(tally.visits), tally.total("walltime")) == (1, pytest.approx(0.3))
+    found = measure(taking(time, lambda: itertools.chain([30.0], itertools.repeat(1e-4))), time)
+    assert max(found.samples) == pytest.approx(1e-4)
+    assert total(found, "setup") == pytest.approx(30, abs=0.1)
+    assert (len(found.runs), total(found, "walltime")) == (1, pytest.approx(0.3))
 
 
 def test_warm_up_lasts_until_times_settle(time):
-    tally = measure(
+    found = measure(
         taking(time, lambda: (1e-4 * (1 + 4 * 0.99**n) for n in itertools.count())), time
     )
-    assert max(tally.samples) < 1.01e-4
+    assert max(found.samples) < 1.01e-4
 
 
 def test_warm_up_has_a_cap(time):
-    tally = measure(
+    found = measure(
         taking(time, lambda: (0.05 * 0.93**n for n in itertools.count())),
         time,
         processes=1,
         min_time=0,
     )
-    assert 0.55 < tally.total("setup") < 0.58
+    assert 0.55 < total(found, "setup") < 0.58
 
 
 @pytest.mark.parametrize(
-    ("call", "setup", "visits", "most"), [(1.0, 0, 2, 15), (1e-3, 3, 2, 7), (1e-3, 20, 1, 21)]
+    ("call", "setup", "processes", "most"), [(1.0, 0, 2, 15), (1e-3, 3, 2, 7), (1e-3, 20, 1, 21)]
 )
-def test_slow_states_get_fewer_visits(time, call, setup, visits, most):
-    tally = measure(steady(time, call, setup), time)
-    assert (len(tally.visits), len(tally.samples) >= 10) == (visits, True)
+def test_slow_states_get_fewer_processes(time, call, setup, processes, most):
+    found = measure(steady(time, call, setup), time)
+    assert (len(found.runs), len(found.samples) >= 10) == (processes, True)
     assert time.now / 1e9 < most
 
 
 def test_an_explicit_process_count_is_kept(time):
-    assert len(measure(steady(time, 1e-3, 20), time, processes=3, may_thin=False).visits) == 3
+    assert len(measure(steady(time, 1e-3, 20), time, processes=3, fewer_if_slow=False).runs) == 3
 
 
 @pytest.mark.parametrize(
@@ -92,9 +93,9 @@ def test_an_explicit_process_count_is_kept(time):
         ({"max_noise": 0.01, "min_time": 1.0}, 100, "max-noise"),
     ],
 )
-def test_limits_count_over_all_visits(time, limits, samples, reason):
-    tally = measure(steady(time, 0.01), time, **limits)
-    assert (len(tally.samples), len(tally.visits), tally.visits[-1].stop_reason) == (
+def test_limits_count_over_all_processes(time, limits, samples, reason):
+    found = measure(steady(time, 0.01), time, **limits)
+    assert (len(found.samples), len(found.runs), pooled(found, tags.STOP_REASON)) == (
         samples,
         5,
         reason,
@@ -102,8 +103,8 @@ def test_limits_count_over_all_visits(time, limits, samples, reason):
 
 
 def test_a_noise_target_out_of_reach_ends_when_the_noise_is_stable(time):
-    tally = measure(noisy(time, 1e-3, 1.0), time, max_noise=1e-4)
-    assert (tally.visits[-1].stop_reason, tally.total("walltime") < 3) == ("stable noise", True)
+    found = measure(noisy(time, 1e-3, 1.0), time, max_noise=1e-4)
+    assert (pooled(found, tags.STOP_REASON), total(found, "walltime") < 3) == ("stable noise", True)
 
 
 def test_entropy_stops_on_few_distinct_values_and_not_on_ever_new_ones():
@@ -135,16 +136,13 @@ def test_before_and_a_manual_timer_leave_the_rest_untimed(time):
         state.exec(call, timer=True)
 
     for function in (with_before, with_timer):
-        tally = measure(function, time)
-        assert (min(tally.samples), max(tally.samples)) == pytest.approx((1e-5, 1e-5))
-        assert tally.total("walltime") < 0.31
+        found = measure(function, time)
+        assert (min(found.samples), max(found.samples)) == pytest.approx((1e-5, 1e-5))
+        assert total(found, "walltime") < 0.31
 
 
 def test_skip_time_and_profile(time):
-    assert (
-        "under --skip-time"
-        in measure(steady(time, 1e-6), time, skip_time=1e-3).visits[0].skip_reason
-    )
+    assert "under --skip-time" in measure(steady(time, 1e-6), time, skip_time=1e-3).runs[0].reason
     time.now = 0
     assert list(measure(steady(time, 0.25), time, processes=1, profile=True).samples) == [0.25]
     assert time.now == 0.25e9

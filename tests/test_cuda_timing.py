@@ -3,15 +3,20 @@
 import itertools
 import random
 import sys
-from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
-from benchjson.measure.summaries import measured_summaries
-from benchjson.measure.worker import cuda, gpu_guard
+from benchjson.results import tags
 from benchjson.results.model import Device, RunInfo
+from benchjson.results.summaries import as_written
+from benchjson.running.plan import PlannedBenchmark, PlannedState
+from benchjson.running.states import result_state
+from benchjson.stats.stopping import Limits
+from benchjson.suites.protocol import Target
+from benchjson.timers import cuda, gpu_guard
 
-from virtual import Gpu, Time, measure
+from virtual import Gpu, Time, measure, pooled, total
 
 
 @pytest.fixture
@@ -24,8 +29,8 @@ def run(gpu, call, limits=(), **options):
     return measure(lambda state: state.exec(call, **options), gpu.time, gpu, **limits)
 
 
-def batch_time(tally):
-    return tally.total("batch_time") / tally.total("batch_calls")
+def batch_time(found):
+    return pooled(found, "nv/batch/time/gpu/mean")
 
 
 def test_a_trial_is_flush_sync_block_start_launch_stop(gpu):
@@ -36,32 +41,32 @@ def test_a_trial_is_flush_sync_block_start_launch_stop(gpu):
 
 @pytest.mark.parametrize("seconds", [2e-6, 3e-3])
 def test_launch_latency_stays_out_of_cold_and_batch_times(gpu, seconds):
-    tally = run(gpu, lambda: gpu.launch(seconds, host=50e-6))
-    assert (min(tally.samples), max(tally.samples)) == pytest.approx((seconds, seconds))
-    assert batch_time(tally) == pytest.approx(seconds)
-    assert max(tally.host_samples) == pytest.approx(seconds + 50e-6, abs=5e-6)
-    assert tally.visits[0].notes == []
+    found = run(gpu, lambda: gpu.launch(seconds, host=50e-6))
+    assert (min(found.samples), max(found.samples)) == pytest.approx((seconds, seconds))
+    assert batch_time(found) == pytest.approx(seconds)
+    assert max(found.parts[0].samples[tags.COLD_CPU]) == pytest.approx(seconds + 50e-6, abs=5e-6)
+    assert pooled(found, tags.NOTES) is None
 
 
 def test_a_first_call_that_compiles_is_untimed(gpu):
     hosts = itertools.chain([20.0], itertools.repeat(8e-6))
-    tally = run(gpu, lambda: gpu.launch(1e-5, host=next(hosts)))
-    assert max(tally.samples) == pytest.approx(1e-5)
+    found = run(gpu, lambda: gpu.launch(1e-5, host=next(hosts)))
+    assert max(found.samples) == pytest.approx(1e-5)
 
 
 def test_a_blocker_that_ends_too_soon_is_lengthened_and_the_trial_repeated(gpu):
     generator = random.Random(0)
-    tally = run(gpu, lambda: gpu.launch(2e-6, host=generator.choice([8e-6] * 9 + [2e-4])))
-    assert max(tally.samples) == pytest.approx(2e-6)
-    assert batch_time(tally) == pytest.approx(2e-6)
+    found = run(gpu, lambda: gpu.launch(2e-6, host=generator.choice([8e-6] * 9 + [2e-4])))
+    assert max(found.samples) == pytest.approx(2e-6)
+    assert batch_time(found) == pytest.approx(2e-6)
 
 
 @pytest.mark.parametrize("declared", [True, False])
 def test_a_call_that_synchronizes_runs_unblocked(gpu, declared):
-    tally = run(gpu, lambda: (gpu.launch(1e-3), gpu.synchronize()), sync=declared)
-    assert max(tally.samples) == pytest.approx(1e-3, abs=1e-5)
-    assert (cuda.UNBLOCKED in tally.visits[0].notes) != declared
-    assert bool(tally.total("batch_calls")) != declared
+    found = run(gpu, lambda: (gpu.launch(1e-3), gpu.synchronize()), sync=declared)
+    assert max(found.samples) == pytest.approx(1e-3, abs=1e-5)
+    assert (cuda.UNBLOCKED in (pooled(found, tags.NOTES) or "")) != declared
+    assert bool(pooled(found, "nv/batch/sample_size")) != declared
 
 
 @pytest.mark.parametrize(
@@ -69,31 +74,31 @@ def test_a_call_that_synchronizes_runs_unblocked(gpu, declared):
 )
 def test_work_on_another_stream_or_device_is_waited_for(gpu, seconds, other_device):
     gpu.other_devices = other_device
-    tally = run(gpu, lambda: gpu.launch(seconds, elsewhere=True))
-    assert min(tally.samples) == pytest.approx(seconds, abs=1e-5)
-    assert tally.visits[0].notes == [cuda.ESCAPED]
+    found = run(gpu, lambda: gpu.launch(seconds, elsewhere=True))
+    assert min(found.samples) == pytest.approx(seconds, abs=1e-5)
+    assert pooled(found, tags.NOTES) == cuda.ESCAPED
 
 
 def test_a_long_call_that_synchronizes_does_not_wait_out_ever_longer_blockers(gpu):
-    tally = run(gpu, lambda: (gpu.launch(1.0), gpu.synchronize()), {"batch": False})
-    assert tally.total("setup") < 10
+    found = run(gpu, lambda: (gpu.launch(1.0), gpu.synchronize()), {"batch": False})
+    assert total(found, "setup") < 10
 
 
 def test_a_tiny_noisy_kernel_stops_early_and_says_why(gpu):
     generator = random.Random(0)
-    tally = run(
+    found = run(
         gpu, lambda: gpu.launch(generator.choice([2e-6, 3e-6])), {"processes": 5, "min_time": 0.1}
     )
-    assert tally.visits[-1].stop_reason in ("stable noise", "stable mean")
-    assert tally.total("walltime") < 1
+    assert pooled(found, tags.STOP_REASON) in ("stable noise", "stable mean")
+    assert total(found, "walltime") < 1
 
 
 def test_throttled_trials_are_dropped_with_growing_pauses(gpu):
     rates = itertools.chain([1e9] * 6, itertools.repeat(1.9e9))
     gpu.rates = lambda: next(rates)
-    tally = run(gpu, lambda: gpu.launch(1e-3))
+    found = run(gpu, lambda: gpu.launch(1e-3))
     assert gpu.time.pauses == pytest.approx([0.05, 0.05, 0.05, 0.125, 0.3125, 0.78125])
-    assert (tally.total("throttled"), tally.visits[0].clock_rate) == (6, 1.9e9)
+    assert (pooled(found, tags.THROTTLED), pooled(found, tags.CLOCK_RATE)) == (6, 1.9e9)
 
 
 def test_every_trial_throttled_is_a_reason_and_a_locked_clock_is_not_throttling(gpu):
@@ -109,17 +114,20 @@ def test_before_timer_and_graph(gpu):
         with timer:
             gpu.launch(5e-6)
 
-    for tally in (
+    for found in (
         run(gpu, lambda: gpu.launch(5e-6), before=lambda: gpu.launch(1e-3)),
         run(gpu, timed_part, timer=True),
     ):
-        assert (max(tally.samples), tally.total("batch_calls")) == (pytest.approx(5e-6), 0)
+        assert (max(found.samples), pooled(found, "nv/batch/sample_size")) == (
+            pytest.approx(5e-6),
+            None,
+        )
     assert batch_time(run(gpu, lambda: gpu.launch(1e-3), cuda_graph=True)) == pytest.approx(5e-6)
 
 
 def test_an_error_on_the_gpu_retires_the_worker(gpu):
-    tally = run(gpu, lambda: 1 / 0)
-    assert (tally.visits[0].worker_spoiled, "ZeroDivisionError" in tally.failure) == (True, True)
+    found = run(gpu, lambda: 1 / 0)
+    assert (found.runs[0].spoiled, "ZeroDivisionError" in found.failure) == (True, True)
 
 
 def test_summaries(gpu):
@@ -127,14 +135,15 @@ def test_summaries(gpu):
         state.count(elements=1000, flops=4e6, bytes_read=3e8, bytes_written=2e8)
         state.exec(lambda: gpu.launch(1e-3))
 
-    tally = measure(function, gpu.time, gpu)
+    gpu.default_clock_rate = 2.5e9
+    found = measure(function, gpu.time, gpu)
     device = Device(
         0, "GPU", sm_default_clock_rate=2_500_000_000, global_memory_bus_bandwidth=10**12
     )
-    found = {
-        s.tag: s.data[0].value
-        for s in measured_summaries(tally, True, device, RunInfo(1, "0", "run", True))
-    }
+    planned = PlannedState(Target("", "f", {}, "cuda:0", 1), 0, {}, [], Limits(), False, None)
+    benchmark, info = PlannedBenchmark("f", 0, [], [planned]), RunInfo(1, "0", "run", True)
+    state = result_state(benchmark, planned, device, found, info)
+    written = {s.tag: s.data[0].value for s in as_written(state.summaries)}
     expected = {
         "nv/cold/time/gpu/mean": 1e-3,
         "nv/batch/time/gpu/mean": 1e-3,
@@ -146,17 +155,16 @@ def test_summaries(gpu):
         "bj/cold/peak_memory": 4096,
         "bj/cold/timer_overhead": 1.3e-6,
     }
-    assert {tag: float(found[tag]) for tag in expected} == pytest.approx(expected)
+    assert {tag: float(written[tag]) for tag in expected} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("launches", [True, False])
 def test_a_cpu_state_that_works_on_the_gpu_fails(monkeypatch, launches):
-    torch = SimpleNamespace(
-        cuda=SimpleNamespace(is_initialized=lambda: True), get_num_threads=lambda: 1
-    )
+    torch = mock.Mock(**{"cuda.is_initialized.return_value": True, "get_num_threads": lambda: 1})
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setattr(gpu_guard, "_has_cuda_context", lambda: True)
     monkeypatch.setattr(gpu_guard, "_launches_kernels", lambda call: launches)
+    monkeypatch.delitem(sys.modules, "torch._dynamo", raising=False)
     time = Time()
     failure = measure(lambda state: state.exec(lambda: time.spend(1e-3)), time).failure
     assert ('add devices=["cuda"]' in failure) if launches else failure is None

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson as bj
-from benchjson.measure.describe.arrays import CheckFailed, check_close
-from benchjson.measure.describe.benchmark import REGISTRY
+from benchjson.suites.decorator.arrays import check_close
+from benchjson.suites.protocol import CheckFailed
+
+from virtual import defined
 
 
 def labels(space):
@@ -93,8 +95,8 @@ def test_spaces_combine_and_a_repeated_point_has_both_tags():
         (3, 4, "b"),
     ]
     space = shapes.tagged("short") + bj.rows("m, n", [(3, 4), (5, 6)]).tagged("long")
-    bj.benchmark(space, tags=["all"])(lambda state, m: None)
-    assert [sorted(point.tags) for point in REGISTRY.pop().points] == [
+    made = defined(lambda state, m: None, space, tags=["all"])
+    assert [sorted(point.tags) for point in made.points] == [
         ["all", "short"],
         ["all", "long", "short"],
         ["all", "long"],

@@ -116,7 +116,7 @@ def test_small_steps_are_placed_and_their_intervals_hold():
     series, change = noise(300, 40), math.log(1.03)
     series[:, 20:] += change
     found = [own[0] for own in find_steps(series, 0.01) if own]
-    assert sum(abs(shift.place - 20) <= 3 for shift in found) >= 0.97 * 300
+    assert sum(abs(shift.position - 20) <= 3 for shift in found) >= 0.97 * 300
     assert sum(shift.low <= change <= shift.high for shift in found) >= 0.92 * 300
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.measure.journal import Journal
+from benchjson.running.journal import Journal
 
 from conftest import ROOT
 from suites import PLAIN, QUICK, states_of, suite, wait_for
@@ -59,7 +59,7 @@ def test_each_kind_of_failure_costs_only_its_state(command):
     assert benchjson.compare("ref.json", "cmp.json").counts["FAILED"] == 6
 
 
-# The fourth visit stalls, holding the GIL, for as long as the file `stall` exists.
+# The fourth process run stalls, holding the GIL, for as long as the file `stall` exists.
 STALLING = """
     @bj.benchmark(axes={"n": range(5)})
     def step(state, n):

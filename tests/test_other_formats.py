@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson
-from benchjson.results.formats.command_template import recover_template
+from benchjson.results.formats.hyperfine import recover_template
 
 from builders import CPU
 from other_tools import (

@@ -94,7 +94,7 @@ def assert_nothing_overlaps(figure):
 @pytest.mark.parametrize("kind", ["scaling", "change", "bandwidth", "walltime", "histogram"])
 @pytest.mark.parametrize(("kinds", "sizes"), [(1, 2), (50, 10)])
 def test_readable_at_2_states_and_at_500(monkeypatch, kind, kinds, sizes):
-    monkeypatch.setattr("benchjson.api.plot_kinds.MAX_PAGES", 1)  # pages are alike, and slow
+    monkeypatch.setattr("benchjson.render.plots.output.MAX_PAGES", 1)  # pages are alike, and slow
     paths = [suite(name, kinds, sizes) for name in ("a.json", "b.json")]
     drawing = benchjson.plot(*paths, kind=kind)
     assert_nothing_overlaps(drawing.figures[0])

@@ -197,7 +197,7 @@ def test_link_loops_and_pipes_do_not_hang():
 
 
 def test_workers_give_the_same_report_and_the_same_errors(monkeypatch):
-    from benchjson.api import parallel
+    from benchjson.results import parallel
 
     monkeypatch.setattr(parallel, "_BYTES_PER_FORKED_WORKER", 1)
     monkeypatch.setattr(parallel, "_BYTES_PER_SPAWNED_WORKER", 1)

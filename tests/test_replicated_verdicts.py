@@ -3,11 +3,13 @@
 import pytest
 
 import benchjson
-from benchjson.measure.messages import Visit
-from benchjson.measure.tally import Tally
+from benchjson.running.measurements import Measurements
+from benchjson.running.messages import Measured
+from benchjson.timers.base import Samples
 
 from builders import CPU, cpu, datum, single, summary
 from conftest import ROOT
+from virtual import pooled
 
 STEADY = [1.0, 1.002, 1.004, 1.01, 1.6]  # one process met a slow spell
 
@@ -80,11 +82,11 @@ def test_the_floor_is_for_one_thread_and_for_two_replicated_sides(compare):
     assert compare(measured(STEADY), single(cpu(), axes={"threads": 1})).rows[0].statistic == "mean"
 
 
-def test_a_spell_of_higher_clocks_does_not_set_the_floor():
-    tally = Tally()
+def test_a_period_of_higher_clocks_does_not_set_the_floor():
+    found = Measurements()
     for speed in (1.0, 0.92, 1.001, 1.7, 1.002):
-        tally.add(Visit(samples=[speed] * 10, core_probe=speed))
-    assert tally.floor() == 1.0
+        found.add(Measured(CPU, {CPU: Samples("", [speed] * 10)}, replicate={"core_probe": speed}))
+    assert pooled(found, "bj/cpu_only/time/cpu/floor") == 1.0
 
 
 def test_a_statistic_that_is_named_is_the_one_compared():

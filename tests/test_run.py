@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import benchjson
-from benchjson.analysis.tables import Tables
+from benchjson.render.tables import TablesReport
 
 from conftest import ROOT
 from suites import PLAIN, QUICK, git, states_of, suite
@@ -231,7 +231,7 @@ def test_the_file_records_the_commit_and_nothing_private(command, monkeypatch):
 
 def test_noisy_states_get_warnings():
     from benchjson.analysis.tables import Table, TableRow
-    from benchjson.render.result_text import table_warnings
+    from benchjson.render.tables import table_warnings
 
     rows = [TableRow({"n": n}, {}, None, iqr, None) for n, iqr in enumerate([0.09, 0.11, 0.3])]
     tables = [Table("k", "CPU", 0, (), {}, rows)]
@@ -239,7 +239,7 @@ def test_noisy_states_get_warnings():
         re.match(r"warning: (.*), with an IQR over (\S+)", line).groups()
         for line in table_warnings(tables)
     ] == [("k n=1: noisy", "10%"), ("k n=2: very noisy", "25%")]
-    assert re.findall(r"!+ IQR \d+%", benchjson.to_text(Tables(tables, []))) == [
+    assert re.findall(r"!+ IQR \d+%", benchjson.to_text(TablesReport(tables, []))) == [
         "! IQR 11%",
         "!! IQR 30%",
     ]

@@ -4,10 +4,38 @@ import jsonschema
 import msgspec
 import pytest
 
-from benchjson.api.schemas import schemas
+from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.history.values import History
+from benchjson.analysis.pivot import Pivot
+from benchjson.analysis.suggestions import Suggestions
+from benchjson.analysis.tables import StateList, Tables
+from benchjson.analysis.walltime import Walltime, WalltimeBy
+from benchjson.results.model import Result, Summary
+from benchjson.results.validation import Validation
 
 from builders import mixed_pair
 from conftest import ROOT
+
+TYPES = {
+    "result": Result[Summary],
+    "list": StateList,
+    "table": Tables,
+    "pivot": Pivot,
+    "validate": Validation,
+    "history": History,
+    "suggest": Suggestions,
+    "compare": Comparison,
+    "walltime": Walltime,
+    "walltime-by": WalltimeBy,
+}
+
+
+def schemas():
+    """By file name."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": dialect | msgspec.json.schema(kind) for name, kind in TYPES.items()
+    }
 
 
 def committed(name):

@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.measure import lanes, schedule, shards
-from benchjson.measure.messages import Target, Visit
-from benchjson.measure.plan import PlannedState
-from benchjson.measure.tally import Tally
+from benchjson.results.identity import state_key
+from benchjson.running import local
+from benchjson.running.measurements import Measurements
+from benchjson.running.messages import Measured
+from benchjson.running.plan import PlannedState
 from benchjson.stats.stopping import Limits
+from benchjson.suites.protocol import Target
+from benchjson.timers.base import Samples
 
 from builders import benchmark, cpu, result, state, write
 from conftest import ROOT
@@ -51,7 +54,17 @@ def test_shares_cover_the_suite_once_and_stay_put_as_it_grows():
     small, large = (listed(suite(MANY.format(count)), 3) for count in (40, 60))
     assert sorted(n for share in small for n in share) == list(range(40))
     assert all(before <= after for before, after in zip(small, large, strict=True))
-    assert shards.state_key("f", {"n": 1, "m": "a"}) == shards.state_key("f", {"m": "a", "n": 1.0})
+    assert (
+        state_key("f", {"n": 1, "m": "a"}).digest()
+        == state_key("f", {"m": "a", "n": 1.0}, 3).digest()
+    )
+    # As 0.2.0 has them.
+    assert state_key("copy", {"n": 1024, "threads": 1}).digest().hex() == "9941adab2b02baa20ac946dc"
+    assert (
+        state_key("scan", {"threads": 2, "q": 0.5, "T": "f32"}).digest().hex()
+        == "e76a0d1f8b7d1ec47bd5f548"
+    )
+    assert state_key("排序", {"x": 2.0}).digest().hex() == "1672fb596faa4a06ea3b4c56"
 
 
 def test_balanced_shares_are_within_a_tenth_of_ideal():
@@ -116,26 +129,31 @@ class Machine:
 
     def __init__(self, meeting):
         self.busy, self.seen, self.lock = [], set(), threading.Lock()
-        self.tallies, self.meeting = [], threading.Barrier(meeting, timeout=30)
+        self.states, self.meeting = [], threading.Barrier(meeting, timeout=30)
 
     def __call__(self, threads):
         self.threads = threads
         return self
 
-    def ask(self, kind, request, *rest):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception): ...
+
+    def ask(self, request, *rest):
         device = request.target.device
         with self.lock:
             self.busy.append(device)
             self.seen.add(tuple(sorted(self.busy)))
-        if device != "cpu" and request.target.labels["n"] == 0 and not request.progress.visits:
+        if device != "cpu" and request.target.labels["n"] == 0 and not request.progress.runs:
             self.meeting.wait()
         time.sleep(0.002)
         with self.lock:
             self.busy.remove(device)
-        return Visit(final=request.progress.visits == 1, samples=[1.0])
+        return Measured("t", {"t": Samples("", [1.0])}, final=request.progress.runs == 1)
 
-    def add(self, number, visit):
-        self.tallies[number].add(visit)
+    def add(self, number, run):
+        self.states[number].add(run)
 
     def close(self): ...
 
@@ -145,15 +163,15 @@ class Machine:
 @pytest.mark.parametrize("jobs", [1, 2, 4])
 def test_jobs_use_several_gpus_at_once_but_never_one_twice(monkeypatch, jobs):
     machine = Machine(jobs)
-    monkeypatch.setattr(schedule, "Worker", machine)
+    monkeypatch.setattr(local, "Worker", machine)
     states = [
         PlannedState(Target("a.py", "f", {"n": n}, device, 1), 0, {}, [], Limits(), False, None)
         for device in ("cpu", "cuda:0", "cuda:1", "cuda:2", "cuda:3")
         for n in range(3)
     ]
-    machine.tallies = [Tally() for _ in states]
-    lanes.measure_on_this_machine(states, machine, schedule.Effort(2, False), jobs, machine(1))
-    assert all(len(tally.visits) == 2 for tally in machine.tallies)
+    machine.states = [Measurements() for _ in states]
+    local.measure_here(states, machine, local.Replication(2, False), jobs, machine(1))
+    assert all(len(own.runs) == 2 for own in machine.states)
     assert max(map(len, machine.seen)) == jobs
     assert all(
         len(set(busy)) == len(busy) and (busy == ("cpu",) or "cpu" not in busy)

@@ -17,7 +17,7 @@ def sweep():
     def make(name="run.json", factor=1.0):
         states = [
             state(
-                cpu(1.0, median=n * cost * factor / threads * 1e-6, **{"iqr/relative": spread}),
+                cpu(n * cost * factor / threads * 1e-6, median=1.0, **{"iqr/relative": spread}),
                 {"n": n, "impl": impl, "threads": threads},
                 device=None,
             )

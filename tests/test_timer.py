@@ -12,7 +12,7 @@ import pytest
 
 import benchjson
 from benchjson import Compare, Measurement, TaskSpec, Timer
-from benchjson.measure.worker.clock import Clocks
+from benchjson.timers.clock import Clocks
 
 from conftest import ROOT
 

@@ -1,11 +1,17 @@
 """Invented time: a clock that moves only when told, and a GPU that runs on it."""
 
-from benchjson.measure.describe.benchmark import REGISTRY, benchmark
-from benchjson.measure.messages import Progress, Target, VisitRequest
-from benchjson.measure.tally import Tally
-from benchjson.measure.worker.clock import Clocks
-from benchjson.measure.worker.visit import make_visit
+from functools import partial
+from unittest import mock
+
+from benchjson.results.pooling import pool
+from benchjson.running.measurements import Measurements
+from benchjson.running.messages import Measure
+from benchjson.running.worker.measuring import measure_state
 from benchjson.stats.stopping import Limits
+from benchjson.suites.decorator.benchmark import MODULE_ATTRIBUTE, benchmark
+from benchjson.suites.protocol import Target
+from benchjson.timers import devices
+from benchjson.timers.clock import Clocks
 
 EPOCH = 1_800_000_000_000_000_000
 
@@ -65,6 +71,8 @@ class Gpu:
     def follow_stream(self):
         pass
 
+    begin_state = follow_stream
+
     def new_event(self):
         return Event(self.time)
 
@@ -103,13 +111,30 @@ class Gpu:
         return lambda: self.launch(5e-6, host=2e-6)
 
 
-def measure(function, time, gpu=None, processes=5, may_thin=True, **limits):
-    """Every visit to one state, as a run would make them."""
-    benchmark()(function)
-    made, tally = REGISTRY.pop(), Tally()
-    target = Target("", made.name, {}, "cuda:0" if gpu else "cpu", 1)
-    while not tally.done:
-        progress = tally.progress() if tally.visits else Progress()
-        request = VisitRequest(target, [], Limits(**limits), progress, processes, may_thin)
-        tally.add(make_visit(made, request, time.clocks, gpu))
-    return tally
+def defined(function, *axes, **options):
+    """What `@benchmark` makes of a function."""
+    module = {"marked": partial(benchmark(*axes, **options), function)}
+    exec("marked()", module)
+    return module[MODULE_ATTRIBUTE][0]
+
+
+def measure(function, time, gpu=None, processes=5, fewer_if_slow=True, **limits):
+    """Every process run of one state, as bench-run would make them."""
+    suite, found = defined(function), Measurements()
+    target = Target("", suite.name, {}, "cuda:0" if gpu else "cpu", 1)
+    with mock.patch.object(devices, "_gpu", lambda index: gpu):
+        while not found.done:
+            request = Measure(
+                target, [], Limits(**limits), found.progress(), processes, fewer_if_slow
+            )
+            found.add(measure_state(suite, request, time.clocks))
+    return found
+
+
+def pooled(found, tag):
+    """None if no process recorded it."""
+    return pool(found.parts, whole_runs=False).figures.get(tag)
+
+
+def total(found, field):
+    return sum(getattr(run, field) for run in found.runs)

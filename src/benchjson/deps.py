@@ -15,6 +15,7 @@ _PACKAGES = {
     "matplotlib": ("matplotlib", "plots"),
     "msgspec": ("msgspec", "reading and writing results"),
     "numpy": ("numpy", "working with samples"),
+    "portalocker": ("portalocker", "keeping simultaneous runs apart"),
     "pynvml": ("nvidia-ml-py", "GPU clocks and throttling"),
     "tomli": ("tomli", "reading configuration files on Python 3.10"),
     "torch": ("torch", "CUDA timing and tensors"),

@@ -1,23 +1,28 @@
-"""What bench-ab adds to a comparison: the winners of an axis, and a self-test's findings."""
+"""What bench-ab adds to a comparison: its interim checks, winners and self-test."""
 
-from benchjson.analysis.comparison import Row, SelfTest, Winner
-from benchjson.results.model import Scalar
-from benchjson.results.view import without_axis
+from typing import Any
+
+from benchjson.analysis.compare import compare_results
+from benchjson.analysis.comparison import Comparison, Row, SelfTest, Winner
+from benchjson.analysis.rules import Rules
+from benchjson.errors import Warnings
+from benchjson.results.identity import StateKey, grouped
+from benchjson.results.model import Result, Scalar
 from benchjson.stats.summary import median
 
 
-def find_winners(
-    rows: list[Row], axis: str, baseline: Scalar, higher_is_better: bool
-) -> list[Winner]:
-    settings: dict[object, list[Row]] = {}
-    for row in rows:
-        others = without_axis(row.axes, axis)
-        if row.change is not None:
-            settings.setdefault((row.benchmark, row.device_id, others), []).append(row)
+def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
+    """An interim check: the rows that further pairs could settle, or with `exhaust` narrow."""
+    rows = compare_results(ref, cmp, "", rules, Warnings()).rows
+    return {row.key for row in rows if row.pairs and (exhaust or row.verdict == "UNSURE")}
+
+
+def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Winner]:
+    judged = (row for row in comparison.rows if row.change is not None)
 
     winners = []
-    sign = -1 if higher_is_better else 1
-    for group in settings.values():
+    sign = -1 if comparison.higher_is_better else 1
+    for group in grouped(judged, lambda row: row.key.without(axis)):
         faster = [row for row in group if row.verdict == "FAST"]
         best = min(faster, key=lambda row: sign * (row.change or 0), default=None)
         if best:
@@ -35,12 +40,12 @@ def find_winners(
 
 
 def self_test_findings(rows: list[Row]) -> SelfTest:
-    reaches = [(r.high - r.low) / 2 for r in rows if r.low is not None and r.high is not None]
+    half_widths = [(r.high - r.low) / 2 for r in rows if r.low is not None and r.high is not None]
     return SelfTest(
-        rows=len(reaches),
+        rows=len(half_widths),
         false_alarms=sum(row.verdict in ("FAST", "SLOW") for row in rows),
-        resolves=median(reaches) if reaches else None,
-        resolves_worst=max(reaches, default=None),
+        resolves=median(half_widths) if half_widths else None,
+        resolves_worst=max(half_widths, default=None),
     )
 
 

@@ -3,87 +3,108 @@
 import heapq
 import math
 from collections import Counter
-from typing import get_args
+from typing import Any
+
+from msgspec.structs import replace
 
 from benchjson.analysis.comparison import Comparison, Row
-from benchjson.analysis.matching import FilePair, Match, match_states
-from benchjson.analysis.metrics import is_better_when_higher
-from benchjson.analysis.observations import check_metric_is_recorded, file_warnings
-from benchjson.analysis.rows import Rules, judge_row
-from benchjson.analysis.unmatched import nothing_shared
-from benchjson.errors import NothingToCompareError
-from benchjson.results.discovery import printable_path
+from benchjson.analysis.matching import Match, MatchedPair, either, match_pair, nothing_shared
+from benchjson.analysis.rows import judge_row
+from benchjson.analysis.rules import VERDICTS, Rules
+from benchjson.errors import NothingToCompareError, Warnings
+from benchjson.paths import printable_path
+from benchjson.results.metrics import is_better_when_higher
+from benchjson.results.model import Result
+from benchjson.results.observations import check_files, observe
+from benchjson.results.pairs import FilePair
+from benchjson.stats import reasons
 from benchjson.stats.verdict import Verdict
 
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
 _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
 
 
 def compare_pairs(
-    ref_label: str, cmp_label: str, pairs: list[FilePair], rules: Rules, warnings: list[str]
+    ref: str, cmp: str, pairs: list[MatchedPair], rules: Rules, warnings: Warnings
 ) -> Comparison:
-    """Empties the files of `pairs`."""
-    files = [side for pair in pairs for side in (pair.ref, pair.cmp) if side]
-    matches = [match_states(pair, rules.devices, warnings) for pair in pairs]
-    # Counted before filtering, so that a row's verdict is the same however it is selected.
-    contested = sum(
-        1 for found in matches for m in found if m.ref and m.cmp and m.ref.timed and m.cmp.timed
-    )
-    if rules.selection.scopes:
-        rules.selection.check_all_used([_identity(m) for found in matches for m in found])
-        matches = [[m for m in found if rules.selection.holds(*_identity(m))] for found in matches]
-    if not any(m.ref and m.cmp for found in matches for m in found):
-        raise NothingToCompareError(nothing_shared(ref_label, cmp_label, pairs, matches))
-    check_metric_is_recorded(rules.metric, files)
+    """`ref` and `cmp` name the sides."""
 
+    def selected_matches(pair: MatchedPair) -> list[Match]:
+        if not rules.selection.scopes:
+            return pair.matches()
+        return [
+            match for match in pair.matches() if rules.selection.holds(*either(match).filtered_by)
+        ]
+
+    files = [side for pair in pairs for side in (pair.ref, pair.cmp) if side]
+    if rules.selection.scopes:
+        rules.selection.check_all_used(
+            [either(m).filtered_by for pair in pairs for m in pair.matches()]
+        )
+    if not any(all(match) for pair in pairs for match in selected_matches(pair)):
+        matches = [match for pair in pairs for match in selected_matches(pair)]
+        raise NothingToCompareError(nothing_shared(ref, cmp, pairs, matches))
+    for text in (text for pair in pairs for text in pair.warnings):
+        warnings.add("unlike sides", text)
+    check_files(rules.metric, files, warnings)
     higher_is_better = rules.higher_is_better
     if higher_is_better is None:
-        higher_is_better = any(is_better_when_higher(*h) for f in files for h in f.hints.items())
-    warnings += file_warnings(files)
+        sources = {source for file in files for source in file.units.items()}
+        higher_is_better = any(is_better_when_higher(*source) for source in sources)
+    # Counted before filtering, so that a row's verdict is the same however it is selected.
+    count = max(sum(pair.rows for pair in pairs), 1)
     rows: list[Row] = []
-    for file in files:
-        file.states.clear()  # with the matches below, so that the rows can reuse their memory
-    for pair, found in zip(pairs, matches, strict=True):
-        rows += [judge_row(pair, m, rules, higher_is_better, max(contested, 1)) for m in found]
-        found.clear()
-    if rules.metric.name != "time" and not any(r.statistic or r.verdict == "FAILED" for r in rows):
+    for pair in pairs:
+        rows += [judge_row(pair, m, rules, higher_is_better, count) for m in selected_matches(pair)]
+        pair.packed = []  # so that the rows can reuse the memory
+    if rules.metric.name != "time" and not any(map(_decides_anything, rows)):
         raise NothingToCompareError(
             f"no selected state records the metric {rules.metric.name!r} on both sides; "
             "choose another --metric"
         )
-
     by_verdict: dict[Verdict, list[Row]] = {verdict: [] for verdict in VERDICTS}
     for row in rows:
         by_verdict[row.verdict].append(row)
-    shown = [row for row in rows if _is_shown(row, rules)]
-    failed_on = [
-        verdict for verdict in VERDICTS if verdict in rules.fail_on and by_verdict[verdict]
-    ]
+    failed_on = [verdict for verdict in rules.fail_on if by_verdict[verdict]]
     unfinished = sorted({printable_path(file.path) for file in files if file.unfinished})
     return Comparison(
-        rows=shown,
+        rows=rows,
         counts={verdict: len(group) for verdict, group in by_verdict.items()},
         geomean_change=_geomean_change(rows),
         passed=not (failed_on or (unfinished and rules.fail_on)),
         unfinished=unfinished,
         failed_on=failed_on,
         unsure_reasons=dict(Counter(str(row.reason) for row in by_verdict["UNSURE"])),
-        hidden=len(rows) - len(shown),
+        hidden=0,
         worst=_worst(by_verdict, higher_is_better),
         higher_is_better=higher_is_better,
-        ref=ref_label,
-        cmp=cmp_label,
+        ref=printable_path(ref),
+        cmp=printable_path(cmp),
         files=len(pairs),
         only_in_ref=[pair.name for pair in pairs if not pair.cmp],
         only_in_cmp=[pair.name for pair in pairs if not pair.ref],
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=warnings.texts(),
     )
 
 
-def _identity(match: Match) -> tuple[str, int, dict[str, str | int | float]]:
-    state = match.state
-    return state.benchmark, state.benchmark_index, state.axes
+def compare_results(
+    ref: Result[Any], cmp: Result[Any], name: str, rules: Rules, warnings: Warnings
+) -> Comparison:
+    """Two results in memory, judged as their files would be if cmp's were called `name`."""
+    before = observe(rules.metric, "every source", "ref", ref)
+    pair = FilePair(name, before, observe(rules.metric, "every source", "cmp", cmp))
+    return compare_pairs("ref", "cmp", [match_pair(rules, pair)], rules, warnings)
+
+
+def hide_rows(comparison: Comparison, rules: Rules) -> Comparison:
+    shown = [row for row in comparison.rows if _is_shown(row, rules)]
+    return replace(comparison, rows=shown, hidden=len(comparison.rows) - len(shown))
+
+
+def _decides_anything(row: Row) -> bool:
+    if row.verdict == "UNSURE":
+        return row.reason not in (reasons.NO_METRIC, reasons.NO_SAMPLES)
+    return row.verdict in ("FAST", "SLOW", "SAME", "FAILED")
 
 
 def _is_shown(row: Row, rules: Rules) -> bool:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from benchjson.base_report import Report
+from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 from benchjson.stats.verdict import Verdict
@@ -35,6 +35,10 @@ class Row(Struct, gc=False):
     repeat: int = 1  # counts states that a file holds more than once
     pow2_axes: tuple[str, ...] = ()
 
+    @property
+    def key(self) -> StateKey:
+        return state_key(self.benchmark, self.axes, self.device_id, self.repeat)
+
 
 class Winner(Struct):
     """The best value of an interleaved axis, at one setting of the other axes."""
@@ -56,7 +60,7 @@ class SelfTest(Struct):
     resolves_worst: float | None
 
 
-class Comparison(Report):
+class Comparison(Struct):
     """Two files or directories, judged. Only `rows` is affected by hiding."""
 
     rows: list[Row]

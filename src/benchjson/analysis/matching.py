@@ -1,85 +1,207 @@
-"""Which state of ref is which state of cmp."""
+"""Which device and state of ref is which device and state of cmp."""
 
-from collections.abc import Iterable
+import math
+import pickle
+import sys
+from collections.abc import Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from benchjson.analysis.aliases import align_names
-from benchjson.analysis.devices import DeviceChoice, DeviceId, pair_devices
-from benchjson.analysis.observations import Observation, Observations
-from benchjson.results.model import Scalar
+from benchjson import deps
+from benchjson.analysis.rules import Rules
+from benchjson.errors import DeviceMismatchError, UsageError, some_of
+from benchjson.results.identity import (
+    UNNAMED_CPU,
+    DeviceId,
+    Devices,
+    grouped,
+    match_devices,
+    same_hardware,
+)
+from benchjson.results.model import Device
+from benchjson.results.observations import Observation, Observations
+from benchjson.results.pairs import FilePair
+from benchjson.stats.summary import median
 
-StateKey = tuple[str, frozenset[tuple[str, Scalar]], int]
+Match = tuple[Observation | None, Observation | None]  # a state as ref and cmp have it
+
+_ABSENT = -sys.maxsize  # the id of no device
 
 
-class Match(Struct, gc=False):
-    """A state, as one side or both have it."""
+class MatchedPair(Struct):
+    """Two files, whose states have moved into `matches`."""
 
-    ref: Observation | None
-    cmp: Observation | None
-    repeat: int  # 1, unless the file holds this same state more than once
-
-    @property
-    def state(self) -> Observation:
-        state = self.ref or self.cmp
-        assert state is not None
-        return state
-
-
-class FilePair(Struct):
     name: str
     ref: Observations | None
     cmp: Observations | None
-    same_machine: bool = False  # the two runs' probes did the same work on the same kind of CPU
-    interleaved: bool = False  # these are the two sides of one bench-ab
+    rows: int  # the states that both sides timed
+    typical_noise: dict[str, float]  # by source: the larger of the two files' medians
+    warnings: list[str]
+    # Pickled if other pairs wait to be judged too, which takes a fifth of the memory.
+    packed: list[Match] | bytes
 
-    def __post_init__(self) -> None:
-        a, b = self.ref and self.ref.info, self.cmp and self.cmp.info
-        self.same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)
-        self.interleaved = bool(a and b and a.run == b.run and a.side != b.side)
-
-
-def match_states(pair: FilePair, choice: DeviceChoice, warnings: list[str]) -> list[Match]:
-    """Every state once, grouped by benchmark and then by device, in the files' order."""
-    if pair.ref and pair.cmp:
-        align_names(pair.ref, pair.cmp, warnings)
-    ref_devices, cmp_devices = by_device(pair.ref), by_device(pair.cmp)
-    devices = pair_devices(pair.ref, pair.cmp, choice, warnings) if pair.ref and pair.cmp else []
-    groups = [(ref_devices.get(a, []), cmp_devices.get(b, [])) for a, b in devices]
-    if choice.ref_ids is None and choice.cmp_ids is None:
-        paired_ref, paired_cmp = {a for a, _ in devices}, {b for _, b in devices}
-        groups += [(states, []) for i, states in ref_devices.items() if i not in paired_ref]
-        groups += [([], states) for i, states in cmp_devices.items() if i not in paired_cmp]
-    elif not devices:
-        groups = [(s, []) for s in ref_devices.values()] + [([], s) for s in cmp_devices.values()]
-
-    by_benchmark: dict[str, list[Match]] = {
-        state.benchmark: [] for side in (pair.ref, pair.cmp) if side for state in side.states
-    }
-    for ref_states, cmp_states in groups:
-        unmatched = keyed(cmp_states)
-        for key, state in keyed(ref_states).items():
-            by_benchmark[key[0]].append(Match(state, unmatched.pop(key, None), key[2]))
-        for key, state in unmatched.items():
-            by_benchmark[key[0]].append(Match(None, state, key[2]))
-    return [match for matches in by_benchmark.values() for match in matches]
+    def matches(self) -> list[Match]:
+        """Every state once, grouped by benchmark and then by device, in the files' order."""
+        return pickle.loads(self.packed) if isinstance(self.packed, bytes) else self.packed
 
 
-def keyed(states: Iterable[Observation]) -> dict[StateKey, Observation]:
-    """States by identity: benchmark, typed axis values in any order, and occurrence."""
-    found: dict[StateKey, Observation] = {}
-    repeats: dict[StateKey, int] = {}
-    for state in states:
-        key = (state.benchmark, frozenset(state.axes.items()), 1)
-        if key in found:
-            repeats[key] = repeats.get(key, 1) + 1
-            key = (key[0], key[1], repeats[key])
-        found[key] = state
-    return found
+def match_pair(rules: Rules, pair: FilePair) -> MatchedPair:
+    ref, cmp, warnings = pair.ref, pair.cmp, list[str]()
+    files = [file for file in (ref, cmp) if file]
+    if ref and cmp:
+        _align_names(ref, cmp, warnings)
+        matches = _match_states(ref, cmp, _pair_devices(ref, cmp, rules, warnings))
+    else:
+        states = [s for group in grouped(files[0].states, attrgetter("device_id")) for s in group]
+        matches = [(state, None) if ref else (None, state) for state in states]
+    order = {state.benchmark: list[Match]() for file in files for state in file.states}
+    for match in matches:
+        order[either(match).benchmark].append(match)
+    matches = list(chain(*order.values()))
+    rows = sum(1 for a, b in matches if a and b and a.timed and b.timed)
+    sources = {source for file in files for source in file.units}
+    noise = {source: max(_median_noise(file, source) for file in files) for source in sources}
+    for file in files:
+        file.states, file.devices = [], {}
+    packed = matches if pair.alone else pickle.dumps(matches)
+    return MatchedPair(pair.name, ref, cmp, rows, noise, warnings, packed)
 
 
-def by_device(side: Observations | None) -> dict[DeviceId, list[Observation]]:
-    groups: dict[DeviceId, list[Observation]] = {}
-    for state in side.states if side else ():
-        groups.setdefault(state.device_id, []).append(state)
-    return groups
+def either(match: Match) -> Observation:
+    state = match[0] or match[1]
+    assert state is not None
+    return state
+
+
+def nothing_shared(ref: str, cmp: str, pairs: list[MatchedPair], matches: list[Match]) -> str:
+    if not any(pair.ref and pair.cmp for pair in pairs):
+        return (
+            f"no file has the same relative path on both sides; {ref} holds: "
+            f"{some_of(p.name for p in pairs if p.ref)}; {cmp} holds: "
+            f"{some_of(p.name for p in pairs if p.cmp)}; rename them, or name two files"
+        )
+    before, after = (_holdings([s for match in matches if (s := match[side])]) for side in (0, 1))
+    return (
+        f"no state is on both sides; {ref} holds: {before}; "
+        f"{cmp} holds: {after}; run the same benchmarks and axis values on both"
+    )
+
+
+def _holdings(states: list[Observation]) -> str:
+    def described(own: list[Observation]) -> str:
+        names = {name: None for state in own for name in state.axes}
+        axes = (f"{n}=[{some_of(s.axes[n] for s in own if n in s.axes)}]" for n in names)
+        return " ".join([f"{own[0].benchmark} on {own[0].device}", *axes])
+
+    return some_of(map(described, grouped(states, attrgetter("benchmark", "device"))))
+
+
+def _align_names(ref: Observations, cmp: Observations, warnings: list[str]) -> None:
+    """Some files' one name for all their states says which side they are, and could never match."""
+    sources = {side.info and side.info.source for side in (ref, cmp)}
+    if sources == {"hyperfine"}:
+        before, after = ({state.benchmark for state in side.states} for side in (ref, cmp))
+        if len(before) == len(after) == 1 and before != after:
+            warnings.append(f"comparing two commands: {min(before)!r} and {min(after)!r}")
+            for state in ref.states:
+                state.benchmark = min(after)
+    elif sources == {"Timer"}:
+        old, new = ({state.axes.get("env") for state in side.states} for side in (ref, cmp))
+        if len(old) == len(new) == 1 and old != new:
+            warnings.append(f"comparing two envs: {old.pop()!r} and {new.pop()!r}")
+            for state in (*ref.states, *cmp.states):
+                state.axes = {name: value for name, value in state.axes.items() if name != "env"}
+
+
+def _match_states(
+    ref: Observations, cmp: Observations, devices: list[tuple[DeviceId, DeviceId]]
+) -> list[Match]:
+    before, after = (
+        {own[0].device_id: own for own in grouped(side.states, attrgetter("device_id"))}
+        for side in (ref, cmp)
+    )
+    matches: list[Match] = []
+    for ours, theirs in devices:
+        unmatched = {state.key.on(ours): state for state in after.get(theirs, ())}
+        matches += [(state, unmatched.pop(state.key, None)) for state in before.get(ours, ())]
+        matches += [(None, state) for state in unmatched.values()]
+    return matches
+
+
+def _pair_devices(
+    ref: Observations, cmp: Observations, rules: Rules, warnings: list[str]
+) -> list[tuple[DeviceId, DeviceId]]:
+    """(ref's, cmp's). A device that the other side lacks is paired with `_ABSENT`."""
+    ref_ids, cmp_ids = rules.device_ids
+    ours = _chosen(ref, ref_ids, "--reference-devices")
+    theirs = _chosen(cmp, cmp_ids, "--compare-devices")
+    if ref_ids is None or cmp_ids is None:
+        # Unlike devices pair too, so that the difference can be shown; a GPU first with a GPU.
+        matched = match_devices(
+            ours,
+            theirs,
+            lambda a, b: UNNAMED_CPU not in (a, b) and bool(a.sm_version) == bool(b.sm_version),
+            lambda a, b: UNNAMED_CPU not in (a, b),
+        )
+        pairs = [(a, b) for a in ours for b in matched if matched[b] == a]
+    elif len(ref_ids) == len(cmp_ids):
+        pairs = [*zip(ref_ids, cmp_ids, strict=True), (None, None)]
+    else:
+        raise UsageError(
+            f"--reference-devices names {len(ref_ids)} device(s) but --compare-devices "
+            f"names {len(cmp_ids)}; they are paired in order, so give as many of each"
+        )
+    explicit = rules.device_ids != (None, None)
+    for a, b in pairs:
+        if a is None or b is None or not (difference := _difference(ours[a], theirs[b])):
+            continue
+        if not (same_hardware(ours[a], theirs[b]) or explicit or rules.ignore_devices):
+            raise DeviceMismatchError(
+                f"{ref.path} ran on {ours[a].name} and {cmp.path} on {theirs[b].name}; the devices "
+                f"differ as [ref, cmp]: {difference}; pass --ignore-devices to compare them anyway"
+            )
+        warnings.append(f"comparing devices that differ as [ref, cmp]: {difference}")
+    if explicit:
+        return pairs
+    only_ours = [(a, _ABSENT) for a in ours if a not in matched.values()]
+    return [*pairs, *only_ours, *((_ABSENT, b) for b in theirs if b not in matched)]
+
+
+def _chosen(side: Observations, ids: Sequence[int] | None, flag: str) -> Devices:
+    """States without a device are never left out."""
+    if ids is None:
+        return side.devices
+    for number in ids:
+        if number not in side.devices:
+            used = some_of(f"{n} ({d.name})" for n, d in side.devices.items() if n is not None)
+            raise UsageError(
+                f"{flag}: {side.path} has no states on device {number}; it used: {used}"
+            )
+    return {number: side.devices[number] for number in (*ids, None) if number in side.devices}
+
+
+def _difference(a: Device, b: Device) -> str:
+    if a == b:
+        return ""
+    before, after = _properties(a), _properties(b)
+    if before == after:
+        return ""
+    changes = deps.require("jsondiff").diff(before, after, syntax="symmetric", marshal=True)
+    in_order = {key: changes[key] for key in (*before, *changes) if key in changes}
+    return msgspec.json.format(msgspec.json.encode(in_order), indent=0).decode()
+
+
+def _properties(device: Device) -> dict[str, Any]:
+    properties: dict[str, Any] = msgspec.to_builtins(device)
+    del properties["id"]
+    return properties
+
+
+def _median_noise(file: Observations, source: str) -> float:
+    estimates = (e for state in file.states for e in state.estimates if e.source == source)
+    noises = [e.noise for e in estimates if e.noise is not None and e.noise < math.inf]
+    return median(noises) if noises else 0.0

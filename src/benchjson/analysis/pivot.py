@@ -8,7 +8,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from benchjson.base_report import Report
 from benchjson.results.model import Scalar
 
 Key = tuple[Scalar | None, ...]  # a value per dimension; None where a state lacks the axis
@@ -27,9 +26,10 @@ class Cell(Struct, gc=False):
     speedup: float | None = None  # above 1 is better than the baseline
     rank: Rank | None = None
     remark: str | None = None  # why there is no value
+    statistic: str | None = None  # that `value` is
 
 
-class Placed(Struct, gc=False):
+class PivotEntry(Struct, gc=False):
     group: Key
     row: Key
     column: Key
@@ -39,7 +39,7 @@ class Placed(Struct, gc=False):
 class PivotRow(Struct, gc=False):
     group: Key
     key: Key
-    repeat: int  # counts states that fall in one place
+    repeat: int  # counts states that have the same group, row and column
     cells: list[Cell | None]
 
 
@@ -48,7 +48,7 @@ class PivotTable(Struct):
 
     title: str | None
     metric: str
-    statistic: str
+    statistic: str  # of its first cell; each cell names its own
     unit: str | None
     group_by: list[str]
     row_by: list[str]
@@ -62,26 +62,26 @@ class PivotTable(Struct):
         return [cell for row in self.rows for cell in row.cells if cell]
 
 
-class Pivot(Report):
+class Pivot(Struct):
     tables: list[PivotTable]
     baseline: str | None = None
     trim: bool = False
     warnings: list[str] = []
 
 
-def arrange(table: PivotTable, placed: Sequence[Placed]) -> None:
+def arrange(table: PivotTable, entries: Sequence[PivotEntry]) -> None:
     """Groups, rows and columns keep their order of first use. No cell replaces another."""
-    places = {key: place for place, key in enumerate(dict.fromkeys(p.column for p in placed))}
+    indices = {key: index for index, key in enumerate(dict.fromkeys(p.column for p in entries))}
     groups: dict[Key, dict[Key, list[PivotRow]]] = {}
     uses: dict[tuple[Key, Key, Key], int] = {}
-    for item in placed:
+    for item in entries:
         repeats = groups.setdefault(item.group, {}).setdefault(item.row, [])
         taken = uses.get(where := (item.group, item.row, item.column), 0)
         uses[where] = taken + 1
         if taken == len(repeats):
-            repeats.append(PivotRow(item.group, item.row, taken + 1, [None] * len(places)))
-        repeats[taken].cells[places[item.column]] = item.cell
-    table.columns = list(places)
+            repeats.append(PivotRow(item.group, item.row, taken + 1, [None] * len(indices)))
+        repeats[taken].cells[indices[item.column]] = item.cell
+    table.columns = list(indices)
     table.rows = [row for rows in groups.values() for repeats in rows.values() for row in repeats]
 
 

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
-from benchjson.analysis.matching import by_device, keyed
-from benchjson.analysis.metrics import is_better_when_higher
-from benchjson.analysis.observations import Observation, Observations
-from benchjson.analysis.pivot import Cell, Key, PivotTable, Placed, arrange, rank_cells
-from benchjson.errors import UsageError
+from benchjson.analysis.pivot import Cell, Key, PivotEntry, PivotTable, arrange, rank_cells
+from benchjson.errors import UsageError, Warnings, some_of
+from benchjson.paths import short_names
 from benchjson.results import tags
 from benchjson.results.axis_syntax import AxisSpec, exact_spec
-from benchjson.results.discovery import short_names
-from benchjson.results.selection import Selection, listing
-from benchjson.results.view import Axes
+from benchjson.results.headline import headline, shared_headline
+from benchjson.results.identity import grouped
+from benchjson.results.metrics import is_better_when_higher
+from benchjson.results.observations import Observation, Observations
+from benchjson.results.selection import Selection
+from benchjson.results.view import Axes, positive
+from benchjson.stats.evidence import Estimate
 from benchjson.stats.precision import NOISY_IQR, figures_of_summary
 
 BENCHMARK, DEVICE, FILE = _OWN_DIMENSIONS = ("benchmark", "device", "file")
@@ -36,18 +39,12 @@ class Layout(Struct):
 class _Item(Struct, gc=False):
     where: Axes  # its axes and our own dimensions
     state: Observation
-    repeat: int
-    source: str | None
-    hint: str | None
 
 
 def pivot_tables(
-    files: list[Observations], selection: Selection, layout: Layout, warnings: list[str]
+    files: list[Observations], selection: Selection, layout: Layout, warnings: Warnings
 ) -> list[PivotTable]:
-    selection.check_all_used(
-        [(s.benchmark, s.benchmark_index, s.axes) for file in files for s in file.states]
-    )
-    items = list(_items(files, selection))
+    items = selection.keep(list(_items(files)), lambda item: item.state.filtered_by)
     _check_names(layout, items)
     baseline = None if layout.baseline is None else _find_baseline(layout, items)
     if baseline and baseline.name not in layout.named:
@@ -59,31 +56,29 @@ def pivot_tables(
         by_title.setdefault(title, []).append(item)
     tables = []
     for title, members in by_title.items():
-        kinds = list(dict.fromkeys(item.hint for item in members if item.source))
-        for kind in kinds:  # a table has one unit; states without a value join the first
-            own = [item for item in members if (item.hint if item.source else kinds[0]) == kind]
+        used = list({e.unit: None for item in members if (e := item.state.estimate)})
+        for unit in used:  # a table has one; states without a value join the first
+            own = [i for i in members if (e.unit if (e := i.state.estimate) else used[0]) == unit]
             tables.append(_table(title, own, layout, baseline, warnings))
-        if not kinds:
-            warnings.append(f"left out {title or 'everything'}: no state has the metric")
+        if not used:
+            warnings.add("left out", f"left out {title or 'everything'}: no state has the metric")
     if not tables:
         raise UsageError("no selected state has a value for the metric; choose another --metric")
     return tables
 
 
-def _items(files: list[Observations], selection: Selection) -> Iterator[_Item]:
+def _items(files: list[Observations]) -> Iterator[_Item]:
     for name, file in zip(short_names([file.path for file in files]), files, strict=True):
         names = [device.name for device in file.devices.values()]
-        for device_id, states in by_device(file).items():
-            device = file.device_name(device_id)
+        for states in grouped(file.states, attrgetter("device_id")):
+            device = states[0].device
             if names.count(device) > 1:
-                device = f"[{device_id}] {device}"
-            for key, state in keyed(states).items():
-                if selection.holds(state.benchmark, state.benchmark_index, state.axes):
-                    where: Axes = {FILE: name, BENCHMARK: state.benchmark, DEVICE: device}
-                    for axis, value in state.axes.items():
-                        where[f"axis:{axis}" if axis in _OWN_DIMENSIONS else axis] = value
-                    source = next((s for s, e in state.estimates.items() if e.statistics), None)
-                    yield _Item(where, state, key[2], source, file.hints.get(source or ""))
+                device = f"[{states[0].device_id}] {device}"
+            for state in states:
+                where: Axes = {FILE: name, BENCHMARK: state.benchmark, DEVICE: device}
+                for axis, value in state.axes.items():
+                    where[f"axis:{axis}" if axis in _OWN_DIMENSIONS else axis] = value
+                yield _Item(where, state)
 
 
 def _check_names(layout: Layout, items: list[_Item]) -> None:
@@ -91,7 +86,7 @@ def _check_names(layout: Layout, items: list[_Item]) -> None:
     for name in layout.named:
         if name not in known:
             raise UsageError(
-                f"there is no axis {name!r} to pivot by; choose from: {listing(known)}"
+                f"there is no axis {name!r} to pivot by; choose from: {some_of(known)}"
             )
         if layout.named.count(name) > 1:
             raise UsageError(f"{name!r} is named twice; give it to --rows, --columns or --group")
@@ -114,12 +109,12 @@ def _find_baseline(layout: Layout, items: list[_Item]) -> AxisSpec:
         found = [spec for spec in specs if any(_is(spec, v) for v in values[spec.name])]
         if len(found) > 1:
             raise UsageError(
-                f"--baseline {text!r} is a value of {listing(s.name for s in found)}; "
+                f"--baseline {text!r} is a value of {some_of(s.name for s in found)}; "
                 f"write --baseline {found[0].name}={text}"
             )
         if found:
             return found[0]
-    offers = (f"{n} takes {listing(values[n])}" for n in layout.columns or layout.named or others)
+    offers = (f"{n} takes {some_of(values[n])}" for n in layout.columns or layout.named or others)
     raise UsageError(
         f"--baseline {text!r} is no value here; {'; '.join(offers) or 'nothing varies'}"
     )
@@ -136,7 +131,7 @@ def _table(
     items: list[_Item],
     layout: Layout,
     baseline: AxisSpec | None,
-    warnings: list[str],
+    warnings: Warnings,
 ) -> PivotTable:
     present = {name: None for item in items for name in item.where}
     rest = [
@@ -150,72 +145,67 @@ def _table(
         if named in layout.named and other in rest and len(pairs) == len(dict(pairs)):
             rest.remove(other)
             if other == DEVICE:
-                devices = listing(item.where[DEVICE] for item in items)
-                warnings.append(f"the files ran on different devices: {devices}")
+                devices = some_of(item.where[DEVICE] for item in items)
+                warnings.add("unlike sides", f"the files ran on different devices: {devices}")
     group_by, row_by, column_by = (
         [name for name in names if name in present]
         for names in (layout.group, [*layout.rows, *rest], layout.columns)
     )
-    measured = [(item, item.state.estimates[item.source]) for item in items if item.source]
-    first, estimate = measured[0]
-    # Slow spells drag a CPU's mean, and timer ticks move a GPU's median.
-    by_median = all(e.behaviour == "cpu" and "median" in e.statistics for _, e in measured)
-    statistic = "median" if by_median else next(iter(estimate.statistics))
-    sources = list(dict.fromkeys(item.source or "" for item, _ in measured))
-    metric = sources[0] if len(sources) == 1 else tags.CPU_ONLY
-    unit = tags.UNIT_OF_HINT.get(first.hint or "")
-    table = PivotTable(title, metric, statistic, unit, group_by, row_by, column_by)
+    cells = [_cell(item.state) for item in items]
+    measured = [item.state.estimate for item in items if item.state.estimate]
+    first, sources = measured[0], {estimate.source for estimate in measured}
+    metric = first.source if len(sources) == 1 else tags.CPU_ONLY
+    table = PivotTable(title, metric, headline(first), first.unit, group_by, row_by, column_by)
     table.pow2_axes = tuple({axis: None for item in items for axis in item.state.pow2_axes})
     table.higher_is_better = bool(
-        layout.higher_is_better or is_better_when_higher(sources[0], first.hint)
+        layout.higher_is_better or is_better_when_higher(first.source, first.unit)
     )
 
     def key(item: _Item, names: Sequence[str]) -> Key:
         return tuple(map(item.where.get, names))
 
-    placed = [
-        Placed(key(item, group_by), key(item, row_by), key(item, column_by), _cell(item, statistic))
-        for item in items
+    entries = [
+        PivotEntry(key(item, group_by), key(item, row_by), key(item, column_by), cell)
+        for item, cell in zip(items, cells, strict=True)
     ]
-    if len({(p.group, p.row) for p in placed}) * len({p.column for p in placed}) > MAX_CELLS:
+    if len({(p.group, p.row) for p in entries}) * len({p.column for p in entries}) > MAX_CELLS:
         raise UsageError(f"the table would have over {MAX_CELLS} cells; choose other --columns")
-    arrange(table, placed)
+    arrange(table, entries)
     rank_cells(table, "row" if len(table.columns) > 1 else "column")
     if baseline:
         others = [name for name in (*group_by, *row_by, *column_by) if name != baseline.name]
-        settings = [(key(item, others), item.repeat) for item in items]
-        are_bases = [_is(baseline, item.where.get(baseline.name)) for item in items]
-        _add_speedups([p.cell for p in placed], settings, are_bases, table.higher_is_better)
+        settings = [(key(item, others), item.state.repeat) for item in items]
+        bases = {
+            setting: item.state.estimate
+            for setting, item in zip(settings, items, strict=True)
+            if _is(baseline, item.where.get(baseline.name))
+        }
+        for setting, item, cell in zip(settings, items, cells, strict=True):
+            _add_speedup(cell, item.state.estimate, bases.get(setting), table.higher_is_better)
     return table
 
 
-def _add_speedups(
-    cells: list[Cell], settings: Sequence[object], are_bases: list[bool], higher_is_better: bool
+def _add_speedup(
+    cell: Cell, own: Estimate | None, base: Estimate | None, higher_is_better: bool
 ) -> None:
-    bases = {
-        s: cell.value
-        for s, cell, is_base in zip(settings, cells, are_bases, strict=True)
-        if is_base
-    }
-    for setting, cell in zip(settings, cells, strict=True):
-        base, value = bases.get(setting), cell.value
-        if base and value and base > 0 and value > 0:
-            ratio = value / base if higher_is_better else base / value
-            cell.speedup = ratio if 0 < ratio < math.inf else None
+    """By the statistic that a verdict on the two would take."""
+    if own and base and (statistic := shared_headline(base, own)):
+        before, after = positive(base.statistics[statistic]), positive(own.statistics[statistic])
+        if before and after:
+            cell.statistic, cell.value = statistic, after
+            cell.speedup = positive(after / before if higher_is_better else before / after)
 
 
-def _cell(item: _Item, statistic: str) -> Cell:
-    state = item.state
-    if item.source is None:
+def _cell(state: Observation) -> Cell:
+    if (estimate := state.estimate) is None:
         failed = tags.is_failure(state.skip_reason)
         return Cell(None, remark="FAILED" if failed else "skipped" if state.skip_reason else None)
-    estimate = state.estimates[item.source]
-    value = estimate.statistics.get(statistic, next(iter(estimate.statistics.values())))
+    value = estimate.statistics[statistic := headline(estimate)]
     if not math.isfinite(value):
         return Cell(None, remark=str(value))
     noise = estimate.noise if estimate.noise is not None and estimate.noise < math.inf else None
     spread = None if noise is None or estimate.behaviour == "exact" else state.spread
-    cell = Cell(value, figures_of_summary(estimate.samples, spread, noise))
+    cell = Cell(value, figures_of_summary(estimate.samples, spread, noise), statistic=statistic)
     if spread is not None:
         cell.spread = spread if spread >= NOISY_IQR else None
     elif noise is not None and noise >= NOISY_IQR:

@@ -1,82 +1,71 @@
 """One matched state becomes one row."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from msgspec import Struct
-
 from benchjson.analysis.comparison import Row
-from benchjson.analysis.devices import DeviceChoice
-from benchjson.analysis.matching import FilePair, Match
-from benchjson.analysis.metrics import Metric
-from benchjson.analysis.observations import Observation
+from benchjson.analysis.matching import Match, MatchedPair, either
+from benchjson.analysis.rules import Rules
 from benchjson.results import tags
-from benchjson.results.selection import Selection
-from benchjson.stats import doubts
+from benchjson.results.headline import headline, shared_headline
+from benchjson.results.observations import Observation
+from benchjson.stats import reasons
 from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.verdict import Thresholds, Verdict, judge
+from benchjson.stats.verdict import Verdict, judge
 
 
-class Rules(Struct):
-    metric: Metric
-    higher_is_better: bool | None  # None: as the metric implies
-    thresholds: Callable[[str], Thresholds]  # by benchmark name
-    fail_on: Collection[Verdict]
-    selection: Selection
-    devices: DeviceChoice
-    changed_only: bool = False
-    hide_below: float = 0.0
-
-
-def judge_row(pair: FilePair, match: Match, rules: Rules, higher_is_better: bool, rows: int) -> Row:
-    ref, cmp, state = match.ref, match.cmp, match.state
-    home = pair.ref if ref else pair.cmp
-    assert home is not None
-    row = Row(pair.name, state.benchmark, home.device_name(state.device_id), dict(state.axes))
-    row.device_id, row.repeat, row.pow2_axes = state.device_id, match.repeat, state.pow2_axes
-
-    source = _shared_source(ref, cmp)
-    before = ref.estimates.get(source) if ref and source else None
-    after = cmp.estimates.get(source) if cmp and source else None
-    if source:
-        hint = home.hints.get(source) or (pair.cmp.hints.get(source) if pair.cmp else None)
-        row.metric, row.unit = source, tags.UNIT_OF_HINT.get(hint or "")
-
+def judge_row(
+    pair: MatchedPair, match: Match, rules: Rules, higher_is_better: bool, rows: int
+) -> Row:
+    (ref, cmp), state = match, either(match)
+    row = Row(pair.name, state.benchmark, state.device, dict(state.axes))
+    row.device_id, row.repeat, row.pow2_axes = state.device_id, state.repeat, state.pow2_axes
+    before, after = _shared_source(ref, cmp)
+    if shown := before or after:
+        row.metric, row.unit = shown.source, shown.unit or (after and after.unit) or None
     if not (ref and cmp):
         row.verdict, row.reason = "REMOVED" if ref else "ADDED", state.skip_reason
     else:
         assert pair.ref and pair.cmp
-        if (name := pair.cmp.device_name(cmp.device_id)) != row.device:
-            row.cmp_device = name
-        outcome = _one_side_failed(ref, cmp) if pair.interleaved else None
+        if cmp.device != row.device:
+            row.cmp_device = cmp.device
+        a, b = pair.ref.info, pair.cmp.info
+        two_sides = a and b and a.run == b.run and a.side != b.side  # of one bench-ab
+        outcome = _one_side_failed(ref, cmp) if two_sides else None
         if outcome := outcome or _outcome_without_judging(ref, cmp, before, after):
             row.verdict, row.reason = outcome
-        else:
-            assert source and before and after
-            noise = max(pair.ref.typical_noise[source], pair.cmp.typical_noise[source])
-            context = Context(rows, noise, pair.same_machine, partial(_sample_times, ref, cmp))
-            thresholds = rules.thresholds(state.benchmark)
-            found = judge(before, after, higher_is_better, thresholds, context)
-            row.verdict, row.reason, row.statistic = found.verdict, found.reason, found.statistic
+        elif before and after and (statistic := shared_headline(before, after)):
+            # Only then did the two runs' probes do the same work on the same kind of CPU.
+            same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)
+            noise, thresholds = pair.typical_noise[before.source], rules.thresholds(row.benchmark)
+            context = Context(rows, noise, same_machine, partial(_sample_times, ref, cmp))
+            found = judge(before, after, statistic, higher_is_better, thresholds, context)
+            row.verdict, row.reason, row.statistic = found.verdict, found.reason, statistic
             row.change, row.low, row.high = found.change, found.low, found.high
             row.pairs = found.pairs
-            if row.statistic == "floor":
-                row.ref_median, row.cmp_median = (
-                    e.statistics.get("median") for e in (before, after)
-                )
+            if statistic == "floor":
+                row.ref_median = before.statistics.get("median")
+                row.cmp_median = after.statistics.get("median")
+        else:
+            row.reason = reasons.NO_METRIC
     row.ref, row.ref_noise = _figures(before, row.statistic)
     row.cmp, row.cmp_noise = _figures(after, row.statistic)
+    if shown and row.statistic is None and (row.ref or row.cmp):
+        row.statistic = headline(shown if shown.statistics or not after else after)
     return row
 
 
-def _shared_source(ref: Observation | None, cmp: Observation | None) -> str | None:
+def _shared_source(
+    ref: Observation | None, cmp: Observation | None
+) -> tuple[Estimate | None, Estimate | None]:
     """The most preferred source on both sides; else any, to show what one side measured."""
-    if ref and cmp:
-        for source in ref.estimates:
-            if source in cmp.estimates:
-                return source
-    return next((source for side in (ref, cmp) if side for source in side.estimates), None)
+    ours, theirs = ref.estimates if ref else (), cmp.estimates if cmp else ()
+    for before in ours:
+        for after in theirs:
+            if before.source == after.source:
+                return before, after
+    return (ours[0], None) if ours else (None, theirs[0] if theirs else None)
 
 
 def _one_side_failed(ref: Observation, cmp: Observation) -> tuple[Verdict, str] | None:
@@ -98,7 +87,7 @@ def _outcome_without_judging(
         if ref_measured:
             return "FAILED", cmp.skip_reason
         if ref.skip_reason is None:
-            return "UNSURE", doubts.NO_SAMPLES
+            return "UNSURE", reasons.NO_SAMPLES
         return (
             "SKIPPED",
             f"{'both' if ref.skip_reason == cmp.skip_reason else 'cmp'}: {cmp.skip_reason}",
@@ -106,10 +95,8 @@ def _outcome_without_judging(
     if ref.skip_reason is not None:
         return "SKIPPED", f"ref: {ref.skip_reason}"
     if not ref_measured:
-        return "UNSURE", doubts.NO_SAMPLES
-    if not _has_samples(cmp, after):
-        return "FAILED", doubts.NO_SAMPLES
-    return None if before and after else ("UNSURE", doubts.NO_METRIC)
+        return "UNSURE", reasons.NO_SAMPLES
+    return None if _has_samples(cmp, after) else ("FAILED", reasons.NO_SAMPLES)
 
 
 def _has_samples(state: Observation, estimate: Estimate | None) -> bool:
@@ -119,7 +106,7 @@ def _has_samples(state: Observation, estimate: Estimate | None) -> bool:
 def _figures(estimate: Estimate | None, statistic: str | None) -> tuple[float | None, float | None]:
     if not (estimate and estimate.statistics):
         return None, None
-    value = estimate.statistics[statistic or next(iter(estimate.statistics))]
+    value = estimate.statistics[statistic or headline(estimate)]
     noise = estimate.noise
     return (
         value if math.isfinite(value) else None,

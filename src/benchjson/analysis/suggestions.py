@@ -16,7 +16,6 @@ from benchjson.analysis.walltime import (
     file_time,
     longest,
 )
-from benchjson.base_report import Report
 from benchjson.results import tags
 from benchjson.results.model import Result, Scalar
 from benchjson.results.view import StateView, benchmark_views
@@ -43,7 +42,7 @@ class Suggestion(Struct, gc=False):
     state: str | None = None
 
 
-class Suggestions(Report):
+class Suggestions(Struct):
     walltime: float
     suggestions: list[Suggestion]
     timeouts: int  # states, listed or not

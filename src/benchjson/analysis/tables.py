@@ -1,15 +1,19 @@
 """A result's visible figures, as one table per benchmark and device."""
 
+import math
+
 from msgspec import Struct
 
-from benchjson.analysis.metrics import relative_iqr
-from benchjson.analysis.observations import unfinished_warning
-from benchjson.base_report import Report
+from benchjson.errors import Warnings
+from benchjson.paths import printable_path
 from benchjson.results import tags
-from benchjson.results.discovery import printable_path
+from benchjson.results.headline import headline
+from benchjson.results.metrics import parse_metric, read_estimate, relative_iqr
 from benchjson.results.model import CPU_NAME, Result, Scalar, Summary
 from benchjson.results.selection import Selection
-from benchjson.results.view import Axes, StateView, benchmark_views, pow2_axes
+from benchjson.results.view import Axes, StateView, benchmark_views, positive, pow2_axes
+
+[_CPU_TIME] = parse_metric(tags.CPU_ONLY).sources
 
 
 class Figure(Struct, frozen=True):
@@ -26,6 +30,9 @@ class TableRow(Struct, gc=False):
     skip_reason: str | None
     relative_iqr: float | None
     notes: str | None
+    # Only where the headline figure is not the mean: its statistic, and the rates over it by tag.
+    headline: str | None = None
+    headline_rates: dict[str, float] | None = None
 
 
 class Table(Struct):
@@ -39,14 +46,20 @@ class Table(Struct):
     index: int = 0  # the benchmark's
 
 
-class Tables(Report):
+class Tables(Struct):
     """bench-table without a pivot. Its JSON form is schemas/table.schema.json."""
 
     tables: list[Table]
     warnings: list[str]
 
 
-class Run(Report):
+class FileTables(Struct):
+    path: str
+    tables: list[Table]
+    unfinished: bool
+
+
+class Run(Struct):
     """A finished run."""
 
     path: str
@@ -64,14 +77,13 @@ class ListedState(Struct, gc=False):
     tags: list[str]
 
 
-class StateList(Report):
+class StateList(Struct):
     """What a run would measure. Its JSON form is schemas/list.schema.json."""
 
     states: list[ListedState]
 
 
-def file_tables(path: str, result: Result[Summary], with_hidden: bool = False) -> Tables:
-    warnings = [unfinished_warning(printable_path(path))] if result.unfinished else []
+def file_tables(path: str, result: Result[Summary], with_hidden: bool = False) -> FileTables:
     names = {device.id: device.name for device in result.devices or ()}
     tables: list[Table] = []
     for index, benchmark, views in benchmark_views(path, result):
@@ -91,10 +103,10 @@ def file_tables(path: str, result: Result[Summary], with_hidden: bool = False) -
                 )
             by_device[device].rows.append(_row(view, by_device[device].figures, with_hidden))
         tables += by_device.values()
-    return Tables(tables, warnings)
+    return FileTables(path, tables, result.unfinished)
 
 
-def select_tables(files: list[Tables], selection: Selection, warnings: list[str]) -> Tables:
+def select_tables(files: list[FileTables], selection: Selection, warnings: Warnings) -> Tables:
     tables = [table for file in files for table in file.tables]
     if selection.scopes:
         selection.check_all_used(
@@ -102,8 +114,10 @@ def select_tables(files: list[Tables], selection: Selection, warnings: list[str]
         )
         for t in tables:
             t.rows = [row for row in t.rows if selection.holds(t.benchmark, t.index, row.axes)]
-    warnings += [warning for file in files for warning in file.warnings]
-    return Tables([table for table in tables if table.rows], warnings)
+    for file in files:
+        if file.unfinished:
+            warnings.unfinished(file.path)
+    return Tables([table for table in tables if table.rows], warnings.texts())
 
 
 def _row(view: StateView, figures: dict[str, Figure], with_hidden: bool) -> TableRow:
@@ -116,10 +130,17 @@ def _row(view: StateView, figures: dict[str, Figure], with_hidden: bool) -> Tabl
                     tag, summary.name or tag, tags.known_hint(tag) or summary.hint
                 )
     notes = view.value(tags.NOTES)
-    return TableRow(
+    row = TableRow(
         view.axes(),
         values,
         view.skip_reason,
         relative_iqr(view),
         None if notes is None else str(notes),
     )
+    time = _CPU_TIME.statistics[0][1] in view.summaries and read_estimate(view, _CPU_TIME, False)
+    if time and "mean" in time.statistics and (statistic := headline(time)) != "mean":
+        row.headline = statistic
+        if speedup := positive(time.statistics["mean"] / (time.statistics[statistic] or math.nan)):
+            rates = {tag: values.get(tag) for tag in tags.RATES}
+            row.headline_rates = {t: r * speedup for t, r in rates.items() if isinstance(r, float)}
+    return row

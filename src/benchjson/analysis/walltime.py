@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from benchjson.analysis.observations import unfinished_warning
-from benchjson.base_report import Report
+from benchjson.errors import Warnings, some_of
+from benchjson.paths import printable_path
 from benchjson.results import tags
-from benchjson.results.discovery import printable_path
+from benchjson.results.identity import state_key
 from benchjson.results.model import Benchmark, Result, Scalar
-from benchjson.results.selection import Selection, listing
+from benchjson.results.selection import Selection
 from benchjson.results.view import Axes, StateView, benchmark_views, declared_values, pow2_axes
 
 Level = Literal["file", "benchmark", "state", "axis"]
@@ -88,7 +88,7 @@ class FileTime(Struct):
     estimated: bool = False  # the file records no walltime, so these are the timed calls alone
 
 
-class Walltime(Report):
+class Walltime(Struct):
     """Every file, benchmark, state and axis value, nested."""
 
     total: Times
@@ -110,7 +110,7 @@ class WalltimeRow(Struct, gc=False):
     value: Scalar | None = None
 
 
-class WalltimeBy(Report):
+class WalltimeBy(Struct):
     """One level, across all files."""
 
     by: Level
@@ -133,7 +133,7 @@ def file_time(path: str, result: Result[Any]) -> FileTime:
     return FileTime(printable_path(path), total, benchmarks, result.unfinished, estimated)
 
 
-def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) -> Walltime:
+def summarize(files: list[FileTime], selection: Selection, warnings: Warnings) -> Walltime:
     unrecorded = [file.path for file in files if not file.times.walltime]
     if selection.scopes:
         selection.check_all_used(
@@ -141,11 +141,24 @@ def summarize(files: list[FileTime], selection: Selection, warnings: list[str]) 
         )
         files = [kept for file in files if (kept := _select(file, selection)).benchmarks]
     kept_paths = {file.path for file in files}
-    warnings += [f"{path} records no walltime" for path in unrecorded if path in kept_paths]
+    for path in filter(kept_paths.__contains__, unrecorded):
+        warnings.add("walltime", f"{path} records no walltime")
     if estimated := [file.path for file in files if file.estimated and file.times.walltime]:
-        warnings.append(f"{listing(estimated)}: {ESTIMATED}")
-    warnings += [unfinished_warning(file.path) for file in files if file.unfinished]
-    return Walltime(add_up(files), files, warnings)
+        warnings.add("walltime", f"{some_of(estimated)}: {ESTIMATED}")
+    for file in files:
+        if file.unfinished:
+            warnings.unfinished(file.path)
+    return Walltime(add_up(files), files, warnings.texts())
+
+
+def seconds_by_digest(files: list[FileTime]) -> dict[bytes, float]:
+    """Each state's walltime on all its devices, for evening out shards."""
+    seconds: dict[bytes, float] = {}
+    for benchmark in (benchmark for file in files for benchmark in file.benchmarks):
+        for state in benchmark.states:
+            digest = state_key(benchmark.name, state.axes).digest()
+            seconds[digest] = seconds.get(digest, 0.0) + state.times.walltime
+    return seconds
 
 
 def keep_longest(report: Walltime, top: int | None) -> None:

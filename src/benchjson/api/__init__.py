@@ -1,1 +1,1 @@
-"""The public functions: the only place that joins the other layers."""
+"""The public functions, one for each command. They join the other layers, and do no more."""

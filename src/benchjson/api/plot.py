@@ -1,38 +1,43 @@
-"""`benchjson.plot`."""
+"""`benchjson.plot`. matplotlib is imported only once the request is known to be sound."""
 
-import itertools
-import os
-import re
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Any
-
-from msgspec import Struct
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from benchjson import deps
 from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.points import Point, grouped
-from benchjson.analysis.walltime import Level
-from benchjson.api.inputs import PathLike, path_text
-from benchjson.api.parallel import map_in_order
-from benchjson.errors import UsageError
-from benchjson.results.selection import BenchmarkFilter
+from benchjson.analysis.plotted import (
+    SHARE_OF_PEAK,
+    states_of_comparison,
+    states_of_files,
+    with_axis,
+)
+from benchjson.analysis.rules import Rules
+from benchjson.analysis.walltime import Level, flatten
+from benchjson.api.compare import read_comparison
+from benchjson.api.report import read_history
+from benchjson.api.walltime import read_walltime
+from benchjson.errors import DeviceMismatchError, InputError, NothingToCompareError, UsageError
+from benchjson.options import BenchmarkFilter, VerdictOptions, check_choice
+from benchjson.paths import PathLike, path_text
+from benchjson.results.inputs import Reader
+from benchjson.results.metrics import parse_metric
+from benchjson.results.observations import Observation
+from benchjson.results.selection import selection_of
 
 if TYPE_CHECKING:
-    from benchjson.api.plot_kinds import Request
-    from benchjson.render.plots.canvas import Page
+    from benchjson.render.plots.output import Documents, Drawing
 
 KINDS = ("scaling", "change", "histogram", "bandwidth", "walltime", "timeline", "history")
-_SUFFIXES = (".png", ".svg", ".pdf")
-_BYTES_LIKE_A_PAGE = 40 << 20  # of JSON, in the time that they take
-_TEMPLATE_FIELD = re.compile(r"\{(benchmark|device|axis|pair)\}")
 
 
-class Drawing(Struct):
-    kind: str
-    files: list[str]
-    figures: list[Any]  # matplotlib's, a page each; only if neither saved nor shown
-    warnings: list[str]
+class _Request(NamedTuple):
+    paths: list[PathLike]
+    comparison: Comparison | None
+    options: VerdictOptions
+    along: str | None
+    by: Level | None
+    output: str | None
+    reader: Reader
 
 
 def plot(
@@ -49,107 +54,81 @@ def plot(
     ignore_devices: bool = False,
     dark: bool = False,
     jobs: int | None = None,
-) -> Drawing:
+) -> "Drawing":
     """Draw result files and directories, or one Comparison.
 
     Writes `output` if it is given. Otherwise `show` opens windows, or writes a new PNG where
     there is no display. With neither, the figures are returned.
     """
-    target = path_text(output)
-    check_plot_request(kind, target)
-    from benchjson.api import plot_kinds
-    from benchjson.render.plots import output as device
+    check_plot_request(kind, path_text(output))
+    from benchjson.render.plots.output import draw
 
     comparison = next((item for item in inputs if isinstance(item, Comparison)), None)
     if comparison and (len(inputs) > 1 or by or kind not in (None, "change", "scaling")):
         raise UsageError("a Comparison is drawn alone, as kind 'change' or 'scaling'")
-    paths = [os.fspath(item) for item in inputs if not isinstance(item, Comparison)]
-    request = plot_kinds.Request(
-        *(paths, comparison, metric, higher_is_better, along, by),
-        *(benchmarks, axes, ignore_devices, jobs, []),
+    paths = [item for item in inputs if not isinstance(item, Comparison)]
+    options = VerdictOptions(
+        ignore_devices=ignore_devices,
+        metric=metric,
+        higher_is_better=higher_is_better,
+        benchmarks=benchmarks,
+        axes=axes,
     )
-    kind, documents = _documents(request, kind, target)
-    drawing = Drawing(kind, [], [], request.warnings)
-    with device.drawing(dark, drawing.warnings):
-        for path, pages in documents.items():
-            if len(pages) > plot_kinds.MAX_PAGES:
-                drawing.warnings.append(
-                    f"drew the first {plot_kinds.MAX_PAGES} of {len(pages)} pages; "
-                    "choose states with -b and -a"
-                )
-                pages = pages[: plot_kinds.MAX_PAGES]
-            if path is None and not show:
-                drawing.figures += map(device.make_figure, pages)
-            elif path or not device.show(pages):
-                drawing.files += device.save(
-                    pages, path or _unused_path(kind), partial(_each_page, jobs)
-                )
-    return drawing
+    request = _Request(paths, comparison, options, along, by, path_text(output), Reader(jobs))
+    return draw(*_documents(kind, request), show, dark, jobs, request.reader.warnings)
 
 
 def check_plot_request(kind: str | None, output: str | None) -> None:
     """Fail now, before any reading, if the plot could not be made."""
-    if kind not in (None, *KINDS):
-        raise UsageError(f"kind is {kind!r}; choose from {', '.join(KINDS)}")
-    if output is not None and not output.lower().endswith(_SUFFIXES):
+    check_choice("kind", kind, KINDS)
+    if output is not None and not output.lower().endswith((".png", ".svg", ".pdf")):
         raise UsageError(f"{output}: a plot's name must end in .png, .svg or .pdf")
     deps.require("matplotlib.figure")
 
 
-def _documents(
-    request: "Request", kind: str | None, output: str | None
-) -> tuple[str, dict[str | None, list["Page"]]]:
-    """The kind that was drawn, and the pages for each output path."""
-    from benchjson.api import plot_kinds
-    from benchjson.render.plots.scaling import scaling_pages
+def _documents(kind: str | None, request: _Request) -> tuple[str, "Documents"]:
+    """Without a `kind`, the one that tells most about the input."""
+    from benchjson.render.plots import kinds
 
-    templated = output is not None and _TEMPLATE_FIELD.search(output)
-    if kind == "scaling" or (kind is None and templated):
-        points = plot_kinds.read_points(request)
-        devices = list(dict.fromkeys(point.device_id for point in points))
-
-        def path_of(point: Point) -> str | None:
-            return output and _fill(output, point, request.along, devices.index(point.device_id))
-
-        groups = grouped(points, path_of)
-        return "scaling", {path_of(g[0]): scaling_pages(g, request.along) for g in groups}
-    if kind is None:
-        kind, pages = plot_kinds.fitting_pages(request)
-        return kind, {output: pages}
-    make_pages = {
-        "change": plot_kinds.change_pages,
-        "histogram": plot_kinds.sample_pages,
-        "bandwidth": plot_kinds.bandwidth_pages,
-        "timeline": plot_kinds.stamped_pages,
-        "history": plot_kinds.step_pages,
-        "walltime": plot_kinds.walltime_pages,
-    }[kind]
-    return kind, {output: make_pages(request)}
-
-
-def _each_page(
-    jobs: int | None, save: Callable[[Any], list[str]], pages: list[Any]
-) -> list[list[str]]:
-    """Pages cannot be pickled, so only forked processes can help."""
-    return map_in_order(
-        save, pages, [_BYTES_LIKE_A_PAGE] * len(pages), 1 if jobs == 1 else None, False
-    )
+    paths, comparison, options, along, by, output, reader = request
+    if kind is None and (kinds.is_template(output) or by or along):
+        kind = "walltime" if by and not kinds.is_template(output) else "scaling"
+    if kind == "walltime":
+        check_choice("by", by, get_args(Level))
+        report = flatten(read_walltime(paths, options, reader), by or "state")
+        return kind, {output: kinds.longest_pages(report)}
+    if kind == "history":
+        found = read_history(paths, Rules(options), reader)
+        filtered = bool(options["benchmarks"] or options["axes"])
+        return kind, {output: kinds.step_pages(*found, filtered, reader.warnings)}
+    if kind == "change" or (kind is None and (comparison or len(paths) == 2)):
+        if not (comparison or len(paths) in (0, 2)):
+            raise UsageError(f"--kind change needs two paths, not {len(paths)}: REF CMP")
+        try:
+            rules = Rules(options)
+            ref, cmp = paths or (None, None)
+            judged = comparison or read_comparison(ref, cmp, rules, reader)
+            return "change", {output: kinds.comparison_pages(judged, reader.warnings)}
+        except (NothingToCompareError, DeviceMismatchError):
+            if kind or comparison:
+                raise
+    points = _points(kind, request)
+    kind = kind or ("scaling" if options["metric"] else kinds.fitting_kind(points))
+    return kind, kinds.state_documents(kind, points, along, output)
 
 
-def _fill(template: str, point: Point, along: str | None, pair: int) -> str:
-    values = {
-        "benchmark": point.benchmark,
-        "device": point.device_id or 0,
-        "axis": along,
-        "pair": pair,
-    }
-    # Names come from files, so they must not be able to choose a directory.
-    return _TEMPLATE_FIELD.sub(
-        lambda field: re.sub(r"[^\w-]+", "_", str(values[field[1]])).strip("_-")[:100] or "value",
-        template,
-    )
-
-
-def _unused_path(kind: str) -> str:
-    names = (f"bench-{kind}{f'-{n}' if n > 1 else ''}.png" for n in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
+def _points(kind: str | None, request: _Request) -> list[Observation]:
+    if request.comparison:
+        points = states_of_comparison(request.comparison)
+    else:
+        metric = parse_metric(
+            None if kind in ("histogram", "timeline") else request.options["metric"]
+        )
+        selection, of_peak = selection_of(request.options), kind == "bandwidth"
+        files = request.reader.observations(
+            request.paths, SHARE_OF_PEAK if of_peak else metric, "samples"
+        )
+        points = states_of_files(files, selection, of_peak)
+    if not points:
+        raise InputError("no selected state has a measurement to draw")
+    return with_axis(points, request.along, request.reader.warnings) if request.along else points

@@ -1,47 +1,84 @@
-"""`benchjson.report`."""
+"""`benchjson.history` and `benchjson.report`."""
 
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
-from msgspec.structs import replace
-
-from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.history.values import History
-from benchjson.api.compare import compare
-from benchjson.api.history import USING_ALL, read_history
-from benchjson.api.inputs import PathLike, path_text
-from benchjson.api.outputs import check_writable, write_text
+from benchjson.analysis.history.runs import run_figures
+from benchjson.analysis.history.steps import make_history
+from benchjson.analysis.history.values import Series
+from benchjson.analysis.rules import Rules
+from benchjson.api.compare import read_comparison
 from benchjson.errors import UsageError
+from benchjson.options import StepOptions, VerdictOptions, check_names
+from benchjson.paths import PathLike, path_text
+from benchjson.render.comparison import ComparisonReport
+from benchjson.render.history import HistoryReport
 from benchjson.render.page.comparison import comparison_page
 from benchjson.render.page.history import history_page
+from benchjson.results.discovery import RESULTS_DIRECTORY
+from benchjson.results.inputs import Reader
+from benchjson.results.writer import check_writable, write_text
 
-_ONLY_FOR_COMPARISONS = ("same_within", "ignore_devices")
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def history(
+    *paths: PathLike,
+    jobs: int | None = None,
+    progress: bool = False,
+    **options: "Unpack[StepOptions]",
+) -> HistoryReport:
+    """Put the runs in files and directories in order, and find where each state changed.
+
+    `options` are `metric`, `higher_is_better`, `min_change`, `config`, `benchmarks` and `axes`,
+    as for `compare`.
+    """
+    check_names(options, StepOptions)
+    return read_history(paths, Rules(cast(VerdictOptions, options)), Reader(jobs, progress))[0]
 
 
 def report(
-    *paths: PathLike, output: PathLike | None = None, **options: Any
-) -> Comparison | History:
+    *paths: PathLike,
+    output: PathLike | None = None,
+    jobs: int | None = None,
+    progress: bool = False,
+    **options: "Unpack[VerdictOptions]",
+) -> ComparisonReport | HistoryReport:
     """Two paths give a comparison, and any other number a history. `output` gets it as a page.
 
     `options` are those of `compare`, or of `history`.
     """
-    target = path_text(output)
+    check_names(options, VerdictOptions)
+    target, rules, reader = path_text(output), Rules(options), Reader(jobs, progress)
     if target is not None:
         # Only a page is replaced unasked, so that a slip cannot cost a result.
         if not target.lower().endswith((".html", ".htm")):
             raise UsageError(f"{target}: a page's name must end in .html; for text, add --format")
         check_writable(target, force=True)
     if len(paths) == 2:
-        comparison = compare(*paths, **options)
+        comparison = read_comparison(paths[0], paths[1], rules, reader)
         if target:
             write_text(target, comparison_page(comparison))
         return comparison
-    for name in _ONLY_FOR_COMPARISONS:
-        if options.pop(name, None):
-            raise UsageError(
-                f"--{name.replace('_', '-')} is for a comparison, which takes two paths"
-            )
-    history, series = read_history(paths, **options)
+    for name, value in options.items():
+        if value and name not in StepOptions.__annotations__:
+            flag = f"--{name.replace('_', '-')}"
+            raise UsageError(f"{flag} is for a comparison, which takes two paths")
+    found, series = read_history(paths, rules, reader)
     if target:
-        notes = [warning for warning in history.warnings if warning != USING_ALL]
-        write_text(target, history_page(replace(history, warnings=notes), series))
-    return history
+        notes = reader.warnings.texts(without="default input")
+        write_text(target, history_page(found, series, notes))
+    return found
+
+
+def read_history(
+    paths: Sequence[PathLike], rules: Rules, reader: Reader
+) -> tuple[HistoryReport, list[Series]]:
+    if not paths:
+        reader.warnings.add("default input", f"using all of {RESULTS_DIRECTORY}/")
+    reduce = partial(run_figures, rules.metric, {})
+    runs = reader.results(paths or [RESULTS_DIRECTORY], reduce, rules.metric.needs_labels)
+    found, series = make_history(runs, rules, reader.warnings)
+    return HistoryReport.of(found), series

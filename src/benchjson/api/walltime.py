@@ -1,25 +1,26 @@
 """`benchjson.walltime`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Literal, get_args
 
 from benchjson.analysis.walltime import (
     Level,
     Walltime,
-    WalltimeBy,
     file_time,
     flatten,
     keep_longest,
     longest,
     summarize,
 )
-from benchjson.api.inputs import PathLike, Reader
-from benchjson.errors import UsageError
-from benchjson.results.discovery import printable_path
-from benchjson.results.selection import BenchmarkFilter, parse_selection
+from benchjson.options import BenchmarkFilter, Filters, check_choice, check_count
+from benchjson.paths import PathLike
+from benchjson.render.walltime import WalltimeByReport, WalltimeReport
+from benchjson.results.inputs import Reader
+from benchjson.results.selection import selection_of
 
 if TYPE_CHECKING:
-    from benchjson.analysis.suggestions import Suggestions
+    from benchjson.render.suggestions import SuggestionsReport
 
 
 def walltime(
@@ -31,30 +32,24 @@ def walltime(
     axes: Iterable[str] = (),
     jobs: int | None = None,
     progress: bool = False,
-) -> Walltime | WalltimeBy:
+) -> WalltimeReport | WalltimeByReport:
     """Add up the walltimes in files and directories.
 
     Returns every level nested, or with `by` one flat list. `top` keeps the longest of each list.
     """
-    if by not in (None, *get_args(Level)):
-        raise UsageError(f"by is {by!r}; choose from {', '.join(get_args(Level))}")
-    if sort not in ("input", "time"):
-        raise UsageError(f"sort is {sort!r}; choose input or time")
-    _check_top(top)
-    selection = parse_selection(benchmarks, axes)
-    warnings: list[str] = []
-    files = Reader(file_time, False, jobs, progress).read_paths(paths, warnings)
-    files.sort(key=lambda file: file.path)
-    report = summarize(files, selection, list(map(printable_path, warnings)))
+    check_choice("by", by, get_args(Level))
+    check_choice("sort", sort, ("input", "time"))
+    check_count("top", top)
+    report = read_walltime(paths, Filters(benchmarks=benchmarks, axes=axes), Reader(jobs, progress))
     by_time = sort == "time" or top is not None
     if by is None:
         if by_time:
             keep_longest(report, top)
-        return report
+        return WalltimeReport.of(report)
     flat = flatten(report, by)
     if by_time:
         flat.rows = longest(flat.rows, top)
-    return flat
+    return WalltimeByReport.of(flat)
 
 
 def suggest(
@@ -64,20 +59,20 @@ def suggest(
     axes: Iterable[str] = (),
     jobs: int | None = None,
     progress: bool = False,
-) -> "Suggestions":
+) -> "SuggestionsReport":
     """The axis values whose removal saves most, and the states that ended by timeout."""
     from benchjson.analysis import suggestions
+    from benchjson.render.suggestions import SuggestionsReport
 
-    _check_top(top)
-    selection = parse_selection(benchmarks, axes)
-    warnings: list[str] = []
-    suites = Reader(suggestions.suite_time, False, jobs, progress).read_paths(paths, warnings)
-    report = summarize(
-        [suite.times for suite in suites], selection, list(map(printable_path, warnings))
-    )
-    return suggestions.suggest(suites, report, top or suggestions.DEFAULT_TOP)
+    check_count("top", top)
+    selection = selection_of(Filters(benchmarks=benchmarks, axes=axes))
+    reader = Reader(jobs, progress)
+    suites = reader.results(paths, suggestions.suite_time)
+    report = summarize([suite.times for suite in suites], selection, reader.warnings)
+    return SuggestionsReport.of(suggestions.suggest(suites, report, top or suggestions.DEFAULT_TOP))
 
 
-def _check_top(top: int | None) -> None:
-    if top is not None and top < 1:
-        raise UsageError(f"top is {top}; give a count of at least 1")
+def read_walltime(paths: Sequence[PathLike], filters: Filters, reader: Reader) -> Walltime:
+    selection = selection_of(filters)
+    files = sorted(reader.results(paths, file_time), key=attrgetter("path"))
+    return summarize(files, selection, reader.warnings)

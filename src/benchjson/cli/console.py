@@ -8,12 +8,14 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-import benchjson
 from benchjson import deps
 from benchjson.errors import BenchjsonError
 from benchjson.render.escape import visible
+
+if TYPE_CHECKING:
+    from benchjson.render.report import Report
 
 DONE, GATE_FAILED, NOT_DONE, INTERRUPTED = 0, 1, 2, 130
 
@@ -26,10 +28,11 @@ class Console:
     def __init__(self, program: str) -> None:
         self.program = program
 
-    def write(self, text: str) -> None:
+    def write(self, pieces: Iterable[str]) -> None:
         try:
-            for start in range(0, len(text), _WRITE_CHUNK):
-                sys.stdout.write(text[start : start + _WRITE_CHUNK])
+            for text in pieces:
+                for start in range(0, len(text), _WRITE_CHUNK):
+                    sys.stdout.write(text[start : start + _WRITE_CHUNK])
             sys.stdout.flush()
         except OSError as error:
             # Python flushes stdout once more on exit, which must not fail as well.
@@ -37,19 +40,24 @@ class Console:
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe, also on Windows
                 raise BenchjsonError(f"cannot write the output: {error.strerror}") from None
 
-    def show(self, report: Any, args: argparse.Namespace, **style: bool) -> None:
-        """As the flags of `add_text_output` say, and to the file of any -o."""
-        path = getattr(args, "output", None)
+    def show(
+        self,
+        report: "Report",
+        args: argparse.Namespace,
+        path: str | None = None,
+        split_axes: bool = False,
+    ) -> None:
+        """As the flags of `add_text_output` say, on stdout or in a file."""
         color = args.format == "markdown" and self.use_color(
             bool(args.color) if path else args.color
         )
-        text = benchjson.to_text(report, args.format, color=color, **style)
+        pieces = report.pieces(args.format, color, split_axes)
         if path is None:
-            return self.write(text)
-        from benchjson.api.outputs import check_writable, write_text
+            return self.write(pieces)
+        from benchjson.results.writer import check_writable, write_text
 
         check_writable(path, args.force)
-        write_text(path, text)
+        write_text(path, "".join(pieces))
         self.note([f"wrote {path}"])
 
     def note(self, messages: Iterable[str]) -> None:

@@ -56,7 +56,7 @@ def _validate_parser() -> argparse.ArgumentParser:
 def _validate(args: argparse.Namespace, console: Console) -> int:
     report = benchjson.validate(*args.paths, jobs=args.jobs, progress=console.is_watched)
     console.note(report.warnings)
-    console.write(benchjson.to_text(report, args.format))
+    console.show(report, args)
     return DONE if report.valid else GATE_FAILED
 
 
@@ -88,7 +88,7 @@ def _convert(args: argparse.Namespace, console: Console) -> int:
         cpu_as_gpu=args.cpu_as_gpu,
         force=args.force,
     )
-    console.write(done.text or "")
+    console.write([done.text or ""])
     console.note([*done.warnings, *(f"wrote {path}" for path in done.files)])
     return DONE
 

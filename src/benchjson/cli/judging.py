@@ -9,7 +9,7 @@ from benchjson.cli import options
 from benchjson.cli.console import DONE, GATE_FAILED, Console
 
 if TYPE_CHECKING:
-    from benchjson.analysis.comparison import Comparison
+    from benchjson.render.comparison import ComparisonReport
 
 _ARGUMENTS = (
     *("metric", "higher_is_better", "min_change", "same_within", "fail_on", "config", "changed"),
@@ -94,17 +94,16 @@ def requested_plots(args: argparse.Namespace) -> list[dict[str, Any]]:
 
 
 def report(
-    comparison: "Comparison",
+    comparison: "ComparisonReport",
     args: argparse.Namespace,
     plots: list[dict[str, Any]],
     console: Console,
 ) -> int:
     """Print and draw; return the exit status."""
     console.note(comparison.warnings)
-    color = args.format == "markdown" and console.use_color(args.color)
-    console.write(benchjson.to_text(comparison, args.format, color=color))
+    console.show(comparison, args)
     if args.format != "markdown":
-        from benchjson.render.compare_text import notes_beside_data
+        from benchjson.render.comparison import notes_beside_data
 
         console.note(notes_beside_data(comparison))
 

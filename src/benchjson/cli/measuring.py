@@ -64,7 +64,7 @@ def add_limits(
             "--hang-limit",
             float,
             "SECONDS",
-            "kill a visit after this (default: 20 timeouts, at least 30)",
+            "kill a process that spends longer on one state (default: 20 timeouts, at least 30)",
         ),
     ):
         if not interleaved or flag in _INTERLEAVED_LIMITS:

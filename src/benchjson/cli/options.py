@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from benchjson import __version__
 from benchjson.errors import UsageError
-from benchjson.percent import parse_percent
+from benchjson.options import parse_percent
 
 
 class Parser(argparse.ArgumentParser):

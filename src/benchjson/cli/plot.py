@@ -58,5 +58,5 @@ def _plot(args: argparse.Namespace, console: Console) -> int:
         **options.filters(args),
     )
     console.note(drawing.warnings)
-    console.write("".join(f"{visible(path)}\n" for path in drawing.files))
+    console.write(f"{visible(path)}\n" for path in drawing.files)
     return DONE

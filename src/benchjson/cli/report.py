@@ -53,5 +53,5 @@ def _report(args: argparse.Namespace, console: Console) -> int:
     if page:
         console.note([f"wrote {page}"])
     else:
-        console.show(report, args)
+        console.show(report, args, args.output)
     return DONE

@@ -86,23 +86,23 @@ def _parser() -> argparse.ArgumentParser:
 def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
     chosen = measuring.choices(args) | {"shard": args.shard, "balance": args.balance}
     if args.list:
-        console.write(
-            benchjson.to_text(benchjson.list_benchmarks(*args.paths, **chosen), args.format)
-        )
+        console.show(benchjson.list_benchmarks(*args.paths, **chosen), args)
         return DONE
 
     deps.require("msgspec")
-    from benchjson.api.outputs import write_text
-    from benchjson.api.run_output import RESULT_IS_SAVED, check_outputs, write_copy
-    from benchjson.render.result_text import table_warnings
+    from benchjson.render.tables import table_warnings
+    from benchjson.results.writer import write_text
+    from benchjson.running.output import RESULT_IS_SAVED, check_outputs, write_copy
 
     result, *copies = [path for path in args.output if path not in _STREAMS] or [None]
     texts: list[tuple[Any, str]] = [("json", path) for path in args.output if path in _STREAMS]
-    texts += [(form, place) for form, place in (("csv", args.csv), ("markdown", args.md)) if place]
-    places = [place for _, place in texts]
-    if not args.quiet and "stdout" not in places:
+    texts += [
+        (form, target) for form, target in (("csv", args.csv), ("markdown", args.md)) if target
+    ]
+    targets = [target for _, target in texts]
+    if not args.quiet and "stdout" not in targets:
         texts.insert(0, (args.format, "stdout"))
-    extras = [*copies, *places, args.export_nvbench]
+    extras = [*copies, *targets, args.export_nvbench]
     check_outputs([path for path in extras if path and path not in _STREAMS], result, args.force)
 
     done = benchjson.run(
@@ -119,14 +119,14 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         argv=words,
         **chosen,
     )
-    for form, place in texts:
+    for form, target in texts:
         text = benchjson.to_text(done, form)
-        if place == "stdout":
-            console.write(text)
-        elif place == "stderr":
+        if target == "stdout":
+            console.write([text])
+        elif target == "stderr":
             print(text, file=sys.stderr, end="")
         else:
-            write_text(place, text, RESULT_IS_SAVED)
+            write_text(target, text, RESULT_IS_SAVED)
     for path in copies:
         write_copy(done.path, path)
     if args.export_nvbench:

@@ -61,5 +61,5 @@ def _table(args: argparse.Namespace, console: Console) -> int:
         **options.filters(args),
     )
     console.note(report.warnings)
-    console.show(report, args)
+    console.show(report, args, args.output)
     return DONE

@@ -7,7 +7,7 @@ from functools import lru_cache
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Only what can start markup: an underscore inside a word, or a lone bracket, cannot.
 _MARKUP = re.compile(r"[|`*<~$]|\\(?![^\W_])|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])|&(?=#?\w+;)")
-_MAY_BE_MARKUP = re.compile(r"[|`*<~$\\_\]&]").search  # far quicker to rule out
+_MAY_BE_MARKUP = re.compile(r"[|`*<~$\\_&]").search
 
 
 def visible(text: str) -> str:
@@ -17,10 +17,13 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def may_need_markdown(text: str) -> bool:
+    return bool(_MAY_BE_MARKUP(text)) or "](" in text or "][" in text or not text.isprintable()
+
+
 @lru_cache(maxsize=4096)
 def markdown(text: str) -> str:
-    text = visible(text)
-    return _MARKUP.sub(r"\\\g<0>", text) if _MAY_BE_MARKUP(text) else text
+    return _MARKUP.sub(r"\\\g<0>", visible(text)) if may_need_markdown(text) else text
 
 
 @lru_cache(maxsize=4096)

@@ -1,11 +1,12 @@
-"""Names for metrics and states, shared by tables and plots."""
+"""Names and columns for metrics and states, which reports and plots share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, Protocol
 
-from benchjson.render.table import Sheet, axis_headers, check_size
+from benchjson.render import units
+from benchjson.render.document import Column, Sheet, axis_headers, check_size
 from benchjson.render.units import axis_labels
 from benchjson.results import tags
 from benchjson.results.view import Axes
@@ -29,9 +30,11 @@ _METRICS = {
 def metric_label(metric: str, statistic: str | None = None) -> str:
     label = _METRICS.get(metric, metric)
     if statistic == "min":
-        return f"least {label}"
+        return f"{'best' if metric in tags.RATES else 'least'} {label}"
     if statistic == "floor":
         return f"{label} at the floor"
+    if statistic == "median" and metric in tags.RATES:
+        return f"{label} at the median"
     return f"{statistic} {label}" if statistic and metric in tags.SERIES else label
 
 
@@ -55,6 +58,16 @@ def sheet_around_axes(states: Sequence[Any], before: Sequence[str], after: Seque
         [*before, *axis_headers(axes, [*before, *after]), *after],
         ([*first(state), *map(state.axes.get, axes), *last(state)] for state in states),
     )
+
+
+def change_columns(changes: Sequence[Any]) -> list[Column]:
+    """For rows or steps."""
+    verdicts = [one.verdict for one in changes]
+    return [
+        Column("Change", [units.format_change(one.change) for one in changes]),
+        Column("Interval", [units.format_interval(one.low, one.high) for one in changes]),
+        Column("Verdict", verdicts, left=True, tones=verdicts),
+    ]
 
 
 def axis_columns(

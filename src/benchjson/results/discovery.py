@@ -4,11 +4,11 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 from msgspec import Struct
 
 from benchjson.errors import InputError
+from benchjson.paths import printable_path
 
 RESULTS_DIRECTORY = "results"
 RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
@@ -23,13 +23,21 @@ class Candidate(Struct, frozen=True):
     path: str
     name: str  # relative to the directory it was found in, with forward slashes
     named: bool  # given by the user, so it must be a result
+    real_path: str
 
 
 def find_candidates(path: str) -> list[Candidate]:
     """`path` itself, or the JSON files at any depth below it, in order of name."""
     if not os.path.isdir(path):
-        return [Candidate(path, printable_path(os.path.basename(path)), named=True)]
+        return [
+            Candidate(path, printable_path(os.path.basename(path)), True, os.path.realpath(path))
+        ]
     return sorted(_walk(path, "", set()), key=lambda candidate: candidate.name)
+
+
+def check_exists(path: str) -> None:
+    if not os.path.exists(path):
+        raise InputError(f"{path}: No such file or directory; check the path")
 
 
 def runs_newest_first() -> list[Candidate]:
@@ -38,21 +46,15 @@ def runs_newest_first() -> list[Candidate]:
     return sorted(candidates, key=_age, reverse=True)
 
 
-def file_sizes(candidates: Iterable[Candidate]) -> list[int]:
-    return [os.path.getsize(c.path) if os.path.isfile(c.path) else 0 for c in candidates]
-
-
-def printable_path(path: str) -> str:
-    """File names may hold bytes that are not text, which JSON cannot carry."""
-    return path.encode(errors="backslashreplace").decode()
-
-
-def short_names(paths: list[str]) -> list[str]:
-    """`paths` without the directories that they all share."""
-    parts = [os.path.abspath(path).split(os.sep) for path in paths]
-    levels = zip(*(part[:-1] for part in parts), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [printable_path("/".join(part[shared:])) for part in parts]
+def file_sizes(candidates: Iterable[Candidate | None]) -> list[int]:
+    """0 for what is absent; reading it will say so."""
+    sizes = []
+    for candidate in candidates:
+        try:
+            sizes.append(os.stat(candidate.path).st_size if candidate else 0)
+        except (OSError, ValueError):
+            sizes.append(0)
+    return sizes
 
 
 def _walk(directory: str, prefix: str, visited: set[str]) -> Iterator[Candidate]:
@@ -74,7 +76,9 @@ def _walk(directory: str, prefix: str, visited: set[str]) -> Iterator[Candidate]
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)
         # A dangling link stays in, to be reported; a pipe would block.
         elif name.endswith(_SUFFIXES) and (entry.is_file() or not os.path.exists(entry.path)):
-            yield Candidate(entry.path, printable_path(prefix + entry.name), named=False)
+            own = os.path.join(real_path, entry.name)
+            own = os.path.realpath(own) if entry.is_symlink() else own
+            yield Candidate(entry.path, printable_path(prefix + entry.name), False, own)
 
 
 def _age(candidate: Candidate) -> tuple[str, float]:

@@ -2,11 +2,23 @@
 
 import hashlib
 import os
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from msgspec.structs import replace
 
 from benchjson.results import sidecars, tags
-from benchjson.results.making import (
+from benchjson.results.model import (
+    CPU_NAME,
+    Benchmark,
+    Device,
+    InlineSamples,
+    Meta,
+    Result,
+    Summary,
+    Versions,
+)
+from benchjson.results.summaries import (
     NVBENCH_FORMAT,
     as_written,
     declare_axes,
@@ -15,17 +27,6 @@ from benchjson.results.making import (
     make_summary,
     value_as_written,
 )
-from benchjson.results.model import (
-    CPU_NAME,
-    Benchmark,
-    Device,
-    Meta,
-    Result,
-    State,
-    Summary,
-    Versions,
-)
-from benchjson.results.unwritten import InlineSamples
 from benchjson.results.view import StateView, benchmark_views
 from benchjson.results.writer import write_result
 
@@ -40,6 +41,8 @@ class Export:
         self, source: str, target: str | None, cpu_as_gpu: bool = False, copy_samples: bool = True
     ) -> None:
         self.lost_samples = 0  # states whose samples were missing, or have nowhere to go
+        self.has_cpu_times = False  # that nvbench's comparers will not show
+        self.writes_nulls = False  # the result is of a type that does
         self._source, self._target = source, target
         self._cpu_as_gpu, self._copy_samples = cpu_as_gpu, copy_samples
         self._way_back = os.path.relpath(
@@ -52,40 +55,61 @@ class Export:
 
     def prepare(self, result: Result[Summary]) -> Result[Summary]:
         """Writes the sidecars."""
-        result.meta = result.meta or Meta()
-        result.meta.version = result.meta.version or Versions()
-        result.meta.version.json = result.meta.version.json or NVBENCH_FORMAT.json
         devices = {device.id: device for device in result.devices or ()}
         cpu = max(devices, default=-1) + 1
         for _, benchmark, lazy_views in benchmark_views(self._source, result):
             views = list(lazy_views)
-            places = [view.device_id for view in views]
-            _complete_axes(benchmark, views)
-            for view, place in zip(views, places, strict=True):
-                self._rewrite(view)
-                if place is None:  # nvbench's comparers need a device
+            used, walltimes = [], self.walltimes_of(view.summaries for view in views)
+            for view in views:
+                if (number := view.device_id) is None:  # nvbench's comparers need a device
                     view.state.device = cpu
                     view.state.name = f"Device={cpu} {view.state.name}".rstrip()
                     devices.setdefault(cpu, Device(cpu, CPU_NAME))
-                else:
-                    devices.setdefault(place, Device(place, f"Device {place}"))
-            used = [cpu if place is None else place for place in places]
+                elif number not in devices:
+                    devices[number] = Device(number, f"Device {number}")
+                used.append(cpu if number is None else number)
+                self.rewrite(view, walltimes)
             benchmark.devices = list(dict.fromkeys([*(benchmark.devices or ()), *used]))
-            _pad_walltimes([view.state for view in views])
+            benchmark.axes = self._listed(benchmark.axes)
+            _declare_used_axes(benchmark, views)
         result.devices = list(devices.values())
-        return result
+        return complete_outline(result)
 
-    def _rewrite(self, view: StateView) -> None:
+    def rewrite(self, view: StateView, walltimes: list[str]) -> None:
+        """One state. nvbench-walltime needs it to have all its benchmark's `walltimes`."""
         state = view.state
         exported = tags.CPU_AS_GPU in view.summaries
-        own = view.summaries.values() if exported else state.summaries or ()
-        carried = (self._carried(view, s) if _may_name_a_file(s) else s for s in as_written(own))
-        summaries = list(filter(None, carried))
-        state.summaries = _with_gpu_tags(summaries) if exported or self._cpu_as_gpu else summaries
-        state.is_skipped = bool(state.is_skipped)
-        state.axis_values = state.axis_values or []
-        for datum in state.axis_values:
+        summaries = []
+        for summary in as_written(view.summaries.values() if exported else state.summaries or ()):
+            if summary.tag not in sidecars.KINDS and len(summary.data or ()) < 2:
+                summaries.append(summary)
+            elif carried := self._carried(view, summary):  # it may name a file
+                summaries.append(carried)
+        if (exported or self._cpu_as_gpu) and (copies := _gpu_copies(summaries)):
+            summaries = [s for s in summaries if s.tag not in copies] + list(copies.values())
+            walltimes = [tag for tag in walltimes if tag not in copies]
+        elif tags.CPU_ONLY + "/mean" in view.summaries:
+            self.has_cpu_times = True
+        for tag in walltimes if summaries or walltimes else _GPU_WALLTIMES[:2]:
+            if tag not in view.summaries:
+                summaries.append(make_summary(tag, 0.0, "Walltime", hidden=True))
+        state.summaries, state.is_skipped = summaries, bool(state.is_skipped)
+        state.axis_values = self._listed(state.axis_values)
+        for datum in state.axis_values or ():
             value_as_written(datum)
+
+    def walltimes_of(self, states: Iterable[Collection[str]]) -> list[str]:
+        """Those that any of a benchmark's states will have, given the tags of each."""
+        found = set[str]()
+        for own in states:
+            found.update(filter(own.__contains__, _GPU_WALLTIMES))
+            if tags.CPU_WALLTIME in own and (self._cpu_as_gpu or tags.CPU_AS_GPU in own):
+                found.add(tags.COLD_WALLTIME)
+        return [tag for tag in _GPU_WALLTIMES if tag in found]
+
+    def _listed(self, items: list[Any] | None) -> list[Any] | None:
+        """The model leaves out a list that is None, and nvbench's tools need it to be there."""
+        return [] if items is None and not self.writes_nulls else items
 
     def _carried(self, view: StateView, summary: Summary) -> Summary | None:
         inline = isinstance(summary, InlineSamples)
@@ -106,7 +130,8 @@ class Export:
         content = found.read_bytes()
         # Named by content, so that it cannot overwrite the samples of a result that was renamed.
         name = f"{hashlib.sha256(content).hexdigest()[:20]}.bin"
-        filename = sidecars.write_sidecar(target, sidecars.KINDS[summary.tag][0], name, content)
+        kind = sidecars.KINDS[summary.tag][0]
+        filename = sidecars.write_sidecar(target, kind, name, content, f".{os.getpid()}")
         if isinstance(summary, InlineSamples):
             fields: dict[str, str | int] = {"filename": filename, "size": found.size}
             return make_record(summary.tag, fields, sidecars.HINTS.get(summary.tag))
@@ -116,42 +141,32 @@ class Export:
         return replace(summary, data=data)
 
 
-def _may_name_a_file(summary: Summary) -> bool:
-    return summary.tag in sidecars.KINDS or len(summary.data or ()) > 1
+def complete_outline(result: Result[Summary]) -> Result[Summary]:
+    """Adds what nvbench's tools expect around the states."""
+    result.meta = result.meta or Meta()
+    result.meta.version = result.meta.version or Versions()
+    result.meta.version.json = result.meta.version.json or NVBENCH_FORMAT.json
+    for axis in (axis for benchmark in result.benchmarks or () for axis in benchmark.axes or ()):
+        axis.flags = axis.flags or ""
+        for value in axis.values or ():
+            if value.input_string is None:
+                value.input_string = str(value.value)
+    return result
 
 
-def _complete_axes(benchmark: Benchmark[Summary], views: list[StateView]) -> None:
-    axes = benchmark.axes = benchmark.axes or []
-    declared = {axis.name: axis for axis in axes}
+def _declare_used_axes(benchmark: Benchmark[Summary], views: list[StateView]) -> None:
+    declared = {axis.name: axis for axis in benchmark.axes or ()}
     for used in declare_axes([view.axes() for view in views]):
         axis = declared.get(used.name)
         if axis is None:
-            axes.append(used)
+            benchmark.axes = [*(benchmark.axes or ()), used]
         elif not axis.values:
             axis.type, axis.values = used.type, used.values
         else:
             axis.type = axis.type or used.type
-    for axis in axes:
-        axis.flags = axis.flags or ""
-        for value in axis.values or ():
-            value.input_string = (
-                str(value.value) if value.input_string is None else value.input_string
-            )
 
 
-def _pad_walltimes(states: list[State[Summary]]) -> None:
-    """nvbench-walltime needs a benchmark's states to have summaries, and the same walltimes."""
-    own = [{summary.tag for summary in state.summaries or ()} for state in states]
-    needed = [tag for tag in _GPU_WALLTIMES if any(tag in found for found in own)]
-    for state, found in zip(states, own, strict=True):
-        state.summaries = (state.summaries or []) + [
-            make_summary(tag, 0.0, "Walltime", hidden=True)
-            for tag in (needed if found or needed else _GPU_WALLTIMES[:2])
-            if tag not in found
-        ]
-
-
-def _with_gpu_tags(own: list[Summary]) -> list[Summary]:
+def _gpu_copies(own: list[Summary]) -> dict[str, Summary]:
     copies = [
         replace(
             s,
@@ -162,7 +177,7 @@ def _with_gpu_tags(own: list[Summary]) -> list[Summary]:
         if "nv/cpu_only/" in s.tag and s.tag.startswith("nv/")
     ]
     if not copies:
-        return own
+        return {}
     # nvbench-compare-robust says FAST or SLOW only where it has a clock.
     copies.append(
         make_summary(tags.CLOCK_RATE, _SYNTHETIC_CLOCK, "Synthetic Clock Rate", hidden=True)
@@ -172,5 +187,4 @@ def _with_gpu_tags(own: list[Summary]) -> list[Summary]:
             tags.CPU_AS_GPU, "The cold tags are copies of CPU times.", "Export", hidden=True
         )
     )
-    taken = {summary.tag for summary in copies}
-    return [summary for summary in own if summary.tag not in taken] + copies
+    return {summary.tag: summary for summary in copies}

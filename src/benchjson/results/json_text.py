@@ -1,54 +1,60 @@
 """From a path to decoded JSON, or to an error that names the file and the place."""
 
-import contextlib
 import json
 import os
 import re
-import sys
+import stat
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from benchjson.errors import InputError, NotAResultError
+from benchjson.errors import FileError, NotAResultError
 
 Decoded = TypeVar("Decoded")
 
 MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in practice
 
+_REPAIR = "repair it or write it again"
+_revision = attrgetter("st_size", "st_mtime_ns")
 _GZIP_MAGIC = b"\x1f\x8b"
-_WORTH_MAPPING = 256 << 10
 _CHUNK_BYTES = 64 << 20
 _INFLATED_UNCOUNTED = 256 << 20
 # Google Benchmark and Python's json module write these bare, which JSON forbids.
 _NOT_FINITE = re.compile(rb"(NaN|Infinity|nan|inf)(?=\s*[,\]}])")
 
 
-def decode_file(path: str, decode: Callable[[bytes], Decoded], briefly: bool = False) -> Decoded:
-    """`decode` gets the file as UTF-8. Any msgspec error of its becomes an InputError.
-
-    `briefly` promises that the outcome is soon dropped, so that it may point into the file itself.
-    """
+def decode_file(path: str, decode: Callable[[bytes], Decoded]) -> Decoded:
+    """`decode` gets the file as UTF-8. Any msgspec error of its becomes a FileError."""
     try:
-        data = (briefly and _mapped(path)) or _read_utf8(path)
-        if isinstance(data, bytes) and (not data or data.isspace()):
-            raise NotAResultError(f"{path}: the file is empty")
+        data = _read_utf8(path)
+        if not data or data.isspace():
+            raise NotAResultError(path, "the file is empty")
         try:
             return _decode_allowing_nan(data, decode)
         except msgspec.ValidationError as error:
-            raise InputError(f"{path}: malformed result: {error}; write it again") from None
+            raise malformed(path, error) from None
         except msgspec.DecodeError as error:
-            raise InputError(f"{path}:{_syntax_problem(data[:], str(error))}") from None
+            raise _syntax_error(path, data, error) from None
     except UnicodeError as error:
-        raise InputError(f"{path}: not JSON text ({error}); save it as UTF-8") from None
+        raise FileError(path, f"not JSON text ({error})", "save it as UTF-8") from None
     except OverflowError:
-        raise InputError(
-            f"{path}: a number in it is too large; repair it or write it again"
-        ) from None
+        raise FileError(path, "a number in it is too large", _REPAIR) from None
     except RecursionError:
-        raise InputError(f"{path}: JSON nested too deeply to be a result") from None
+        raise FileError(path, "JSON nested too deeply to be a result") from None
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}; check the path") from None
+        raise FileError(path, str(error.strerror or error), "check the path") from None
+
+
+def malformed(
+    path: str, problem: str | msgspec.ValidationError, tool: str = "", json_path: str = ""
+) -> FileError:
+    # msgspec gives the path in its text alone.
+    if located := re.fullmatch(r"(.*) - at `(\$.*)`", str(problem), re.DOTALL):
+        problem, json_path = located.groups()
+    what = f"malformed {tool} result" if tool else "malformed result"
+    return FileError(path, f"{what}: {problem}", "write it again", json_path=json_path)
 
 
 def _decode_allowing_nan(data: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
@@ -77,26 +83,19 @@ def _quote_not_finite(data: bytes) -> bytes | None:
     return b"".join([*parts, data[copied:]]) if parts else None
 
 
-def _mapped(path: str) -> Any:
-    """Copying a large file into fresh memory takes half as long as decoding it."""
-    if sys.platform != "linux" or not _WORTH_MAPPING <= os.stat(path).st_size <= MAX_BYTES:
-        return None
-    import mmap
-
-    with open(path, "rb") as file, contextlib.suppress(OSError, ValueError):  # not every disk can
-        if re.match(rb'{\s*"', file.peek(64)):  # plain UTF-8
-            return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | mmap.MAP_POPULATE, mmap.PROT_READ)
-    return None
-
-
 def _read_utf8(path: str) -> bytes:
+    """Never by mapping the file, which ends in SIGBUS if another program truncates it."""
     with open(path, "rb") as file:
-        compressed = file.peek(2).startswith(_GZIP_MAGIC)
-        data = (
-            _gunzip(path, file)
-            if compressed
-            else _read_limited(path, file, os.fstat(file.fileno()).st_size, MAX_BYTES)
-        )
+        before = os.fstat(file.fileno())
+        try:
+            if file.peek(2).startswith(_GZIP_MAGIC):
+                data = _gunzip(path, file)
+            else:
+                data = _read_limited(path, file, before.st_size, MAX_BYTES)
+        finally:  # whatever else seems wrong with it would follow from this
+            after = os.fstat(file.fileno())
+            if stat.S_ISREG(after.st_mode) and _revision(after) != _revision(before):
+                raise FileError(path, "it changed while it was read", "let its writer finish")
     encoding = json.detect_encoding(data)
     return data if encoding == "utf-8" else data.decode(encoding).encode()
 
@@ -116,7 +115,7 @@ def _gunzip(path: str, file: BinaryIO) -> bytes:
                 inflated.seek(len(head))
             return head + _read_limited(path, inflated, 0, MAX_BYTES - len(head))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path}: damaged gzip data ({error}); copy it again") from None
+        raise FileError(path, f"damaged gzip data ({error})", "copy it again") from None
 
 
 def _read_limited(path: str, stream: Any, size: int, limit: int) -> bytes:
@@ -131,21 +130,22 @@ def _read_limited(path: str, stream: Any, size: int, limit: int) -> bytes:
     raise _too_large(path)
 
 
-def _too_large(path: str) -> InputError:
-    return InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MiB of JSON; split the run")
+def _too_large(path: str) -> FileError:
+    return FileError(path, f"over the limit of {MAX_BYTES >> 20} MiB of JSON", "split the run")
 
 
-def _syntax_problem(data: bytes, message: str) -> str:
-    found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", message)
+def _syntax_error(path: str, data: bytes, error: msgspec.DecodeError) -> FileError:
+    found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
     offset = int(found[2]) if found else len(data)
     line = data.count(b"\n", 0, offset) + 1
     column = offset - data.rfind(b"\n", 0, offset)
-    place = f"{line}:{column}"
     if not found:
-        return f"{place}: truncated JSON; let the run finish, or copy the file again"
-    if not data.lstrip().startswith(b"{") and (start := data.find(b"\n{")) >= 0:
+        words = "truncated JSON", "let the run finish, or copy the file again"
+    elif not data.lstrip().startswith(b"{") and (start := data.find(b"\n{")) >= 0:
         first = data.count(b"\n", 0, start) + 2
-        return f"{place}: other text, such as a log, precedes the JSON on line {first}; delete it"
-    if found[1] == "trailing characters":
-        return f"{place}: other text, such as a log or a second run, follows the JSON; delete it"
-    return f"{place}: malformed JSON ({found[1]}); repair it or write it again"
+        words = f"other text, such as a log, precedes the JSON on line {first}", "delete it"
+    elif found[1] == "trailing characters":
+        words = "other text, such as a log or a second run, follows the JSON", "delete it"
+    else:
+        words = f"malformed JSON ({found[1]})", _REPAIR
+    return FileError(path, *words, line=f"{line}:{column}")

@@ -4,9 +4,11 @@ Fields that a writer may leave out default to None and are omitted again on writ
 be null, which is how nvbench writes an empty one.
 """
 
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Raw, Struct
+
+from benchjson.stats.evidence import Replicate
 
 FORMAT_MAJOR = 1
 BENCHJSON_FORMAT = 1  # of our additions: `meta.benchjson` and the `bj/` tags
@@ -205,3 +207,23 @@ class Result(_Record, Generic[SummaryT], kw_only=True):
     @property
     def unfinished(self) -> bool:
         return bool(self.info and not self.info.complete)
+
+
+# Summaries that were worked out and not read, in forms that are quick to make and to use.
+# `summaries.as_written` turns them into nvbench's, which most of them never need.
+
+
+class Number(Summary, gc=False):
+    value: Scalar = 0
+
+
+class Replicates(Summary, gc=False):
+    """All of one timing's, under the tag of the first."""
+
+    replicates: tuple[Replicate, ...] = ()
+
+
+class InlineSamples(Summary, gc=False):
+    """Samples that are in memory. They become a sidecar when the result is written."""
+
+    samples: Any = ()  # floats, their JSON, or a sidecar's bytes

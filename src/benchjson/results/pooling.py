@@ -1,113 +1,152 @@
-"""Several results as one. A state that is in more than one becomes their replicates."""
+"""Several measurements of one state become one: a run's processes, or the runs that are merged."""
 
-import re
-from collections import Counter
-from sys import intern
+import math
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate, chain, compress, pairwise
+from operator import itemgetter, mul
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from benchjson.results.hardware import UNNAMED_CPU, Hardware, hardware_of
-from benchjson.results.making import declare_axes
-from benchjson.results.model import CPU_NAME, Axis, Benchmark, Device, Meta, Result, State, Summary
-from benchjson.results.repeats import Repeat, pooled_state
-from benchjson.results.view import Axes, benchmark_views, declared_values, pow2_axes
+from benchjson import deps
+from benchjson.results import tags
+from benchjson.results.model import Scalar
+from benchjson.stats.evidence import Replicate
+from benchjson.stats.replicated import at_usual_speed
+from benchjson.stats.summary import FLOOR_PERCENTILE, median, percentile, pooled_stdev
 
-
-class Pool:
-    """Unlike hardware is never pooled: it gets a device of its own."""
-
-    def __init__(self, with_samples: bool = False) -> None:
-        self._with_samples = with_samples
-        self._devices: dict[Hardware, Device] = {}
-        self._benchmarks: dict[str, list[Benchmark[Summary]]] = {}
-        self._states: dict[tuple[str, Hardware, Any, int], list[Repeat]] = {}
-        self._positions: dict[Any, int] = {}
-
-    def add(
-        self,
-        path: str,
-        result: Result[Summary],
-        run: str,
-        pair: int | None = None,
-        side: str | None = None,
-    ) -> None:
-        own = hardware_of(result)
-        hardware: dict[int | None, tuple[Hardware, Device]] = dict(own.items())
-        # The same as the stand-in of a file that was converted or merged before.
-        hardware[None] = UNNAMED_CPU, Device(max(own, default=-1) + 1, CPU_NAME)
-        shard = result.info.shard if result.info else None
-        positions = iter(shard.positions if shard else ())
-        seen: Counter[object] = Counter()
-        for _, benchmark, views in benchmark_views(path, result):
-            self._benchmarks.setdefault(benchmark.name, []).append(benchmark)
-            for view in views:
-                kind, device = hardware[view.device_id]
-                if kind not in self._devices:
-                    self._add_device(kind, device)
-                state = (benchmark.name, kind, frozenset(view.axes().items()))
-                seen[state] += 1
-                key = (*state, seen[state])
-                self._states.setdefault(key, []).append(Repeat(view, run, pair, side))
-                self._positions.setdefault(key, next(positions, len(self._positions)))
-
-    def _add_device(self, kind: Hardware, device: Device) -> None:
-        taken = {known.id for known in self._devices.values()}
-        self._devices[kind] = replace(device, id=max(taken) + 1) if device.id in taken else device
-
-    def repeated(self) -> list[list[Repeat]]:
-        return [repeats for repeats in self._states.values() if len(repeats) > 1]
-
-    def result(self, meta: Meta) -> Result[Summary]:
-        members: dict[str, list[tuple[State[Summary], Axes, int]]] = {}
-        for key in sorted(self._states, key=self._positions.__getitem__):
-            repeats = self._states[key]
-            state = pooled_state(repeats, self._with_samples)
-            state.device = device = self._devices[key[1]].id
-            state.name = re.sub(r"^(Device=\d+ ?)?", f"Device={device} ", state.name).rstrip()
-            members.setdefault(key[0], []).append((state, repeats[0].view.axes(), device))
-        benchmarks = [
-            replace(
-                self._benchmarks[name][0],
-                states=[state for state, _, _ in own],
-                devices=list(dict.fromkeys(device for _, _, device in own)),
-                axes=_joined_axes(self._benchmarks[name], [axes for _, axes, _ in own]),
-            )
-            for name, own in members.items()
-        ]
-        if len({benchmark.index for benchmark in benchmarks}) < len(benchmarks):
-            benchmarks = [replace(benchmark, index=n) for n, benchmark in enumerate(benchmarks)]
-        devices = sorted(self._devices.values(), key=lambda device: device.id)
-        return Result(meta=meta, devices=devices, benchmarks=benchmarks)
+Figures = dict[str, Scalar]  # by tag
+Rule = Callable[[Sequence[float], Sequence[float]], float]  # of values and their weights
 
 
-def share_labels(result: Result[Summary]) -> None:
-    """Every state repeats them, and they would be half of the memory that a pool takes."""
-    known: dict[tuple[Any, ...], tuple[Any, ...]] = {}
-    for benchmark in result.benchmarks or ():
-        for s in (summary for state in benchmark.states or () for summary in state.summaries or ()):
-            labels = (s.tag, s.name, s.description, s.hint, s.hide)
-            s.tag, s.name, s.description, s.hint, s.hide = known.setdefault(labels, labels)
-            for datum in s.data or ():
-                datum.name, datum.type = intern(datum.name), datum.type and intern(datum.type)
+class Part(Struct, gc=False):
+    """What one process, or one whole run, measured."""
+
+    figures: Figures
+    replicates: dict[str, Sequence[Replicate]]  # by timing
+    samples: dict[str, Any] = {}  # by series, if they were kept: an array, or NumPy's
 
 
-def _joined_axes(parts: list[Benchmark[Summary]], points: list[Axes]) -> list[Axis]:
-    """The values that are used, each in the words of the first file that declared it."""
-    declared = [axis for part in reversed(parts) for axis in part.axes or ()]
-    kinds = {axis.name: axis.type for axis in declared}
-    pow2 = set.intersection(*(set(pow2_axes(part)) for part in parts))
-    worded = {
-        (axis.name, value): entry
-        for axis in declared
-        if (axis.flags == "pow2") == (axis.name in pow2)
-        for entry in axis.values or ()
-        for value in declared_values(replace(axis, values=[entry]))
-    }
-    axes = declare_axes(
-        points, [name for name in pow2 if all(type(p.get(name, 1)) is int for p in points)]
-    )
-    for axis in axes:
-        axis.type = "type" if kinds.get(axis.name) == "type" else axis.type
-        axis.values = [worded.get((axis.name, entry.value), entry) for entry in axis.values or ()]  # type: ignore[arg-type]
-    return axes
+def _total(values: Sequence[float], weights: Sequence[float]) -> float:
+    return sum(values)
+
+
+def _mean(values: Sequence[float], weights: Sequence[float]) -> float:
+    return float(sum(map(mul, values, weights)) / sum(weights))
+
+
+def _work_over_mean_time(rates: Sequence[float], weights: Sequence[float]) -> float:
+    if min(rates) <= 0:
+        return median(rates)
+    return 1 / (_mean([1 / rate for rate in rates], weights) or math.nan)
+
+
+# The rule for each statistic, by the end of its tag. Any other number takes the median.
+# Where every part has what it takes, `_exact_spread` then gives the stdev, quartiles and floor.
+_RULES: dict[tuple[str, ...], Rule] = {
+    ("/sample_size", "/walltime", tags.CALLS, tags.THROTTLED): _total,
+    ("/min", tags.CPU_FLOOR): lambda values, _: min(values),
+    ("/max", tags.INTERIM_CHECKS, tags.PEAK_MEMORY): lambda values, _: max(values),
+    ("/mean", tags.CLOCK_SCALING): _mean,
+    tags.RATES: _work_over_mean_time,
+}
+# Any other text is the first part's.
+_TEXT_RULES: dict[str, Callable[[list[str]], str]] = {
+    tags.STOP_REASON: lambda texts: "timeout" if "timeout" in texts else texts[-1],
+    tags.NOTES: lambda texts: "; ".join(dict.fromkeys("; ".join(texts).split("; "))),
+}
+
+
+def pool(parts: Sequence[Part], whole_runs: bool) -> Part:
+    """In a mean each whole run counts once, and within a run each sample does."""
+    pooled = Part({}, {})
+    for tag, values in _columns([part.figures for part in parts]):
+        rule, first = _rule(tag), values[0]
+        if rule is not _total and values.count(first) == len(values):
+            pooled.figures[tag] = first
+        elif numbers := [value for value in values if type(value) is not str and value == value]:
+            weights = [1] * len(numbers)
+            if not whole_runs and rule is _mean and len(numbers) == len(values):
+                series = tag.removesuffix("/mean")
+                weights = [_size(part, series) or 1 for part in parts if tag in part.figures]
+            pooled.figures[tag] = rule(numbers, weights)
+        else:
+            pooled.figures[tag] = _TEXT_RULES.get(tag, itemgetter(0))(list(values))
+    for timing, own in _columns([part.replicates for part in parts]):
+        pooled.replicates[timing] = list(chain(*own))
+    for series in dict.fromkeys(chain(tags.SERIES, *(part.samples for part in parts))):
+        if (mean := f"{series}/mean") in pooled.figures:
+            _exact_spread(series, [part for part in parts if mean in part.figures], pooled)
+    return pooled
+
+
+def _columns(rows: list[dict[str, Any]]) -> Iterable[tuple[str, Sequence[Any]]]:
+    """Each key, with its values in the rows that have it."""
+    keys = list(rows[0])
+    if all(list(row) == keys for row in rows[1:]):  # the usual case, and far quicker
+        return zip(keys, zip(*map(dict.values, rows), strict=True), strict=True)
+    return [(key, [row[key] for row in rows if key in row]) for key in dict.fromkeys(chain(*rows))]
+
+
+@lru_cache(maxsize=4096)
+def _rule(tag: str) -> Rule:
+    own = (rule for endings, rule in _RULES.items() if tag.endswith(endings))
+    return next(own, lambda values, _: median(values))
+
+
+def _size(part: Part, series: str) -> int:
+    """0 if unknown."""
+    if series in part.samples:
+        return len(part.samples[series])
+    size = part.figures.get(tags.sample_size(series))
+    return max(size, 0) if isinstance(size, int) else 0
+
+
+def _exact_spread(series: str, parts: list[Part], pooled: Part) -> None:
+    """Of all the samples together, so with the scatter between the parts."""
+    figures, moments = pooled.figures, []
+    mean_tag, noise_tag = f"{series}/mean", f"{series}/stdev/relative"
+    for part in parts if len(parts) > 1 else ():
+        mean, noise = number_in(part.figures, mean_tag), number_in(part.figures, noise_tag)
+        if (size := _size(part, series)) and mean:
+            moments.append((size, mean, None if noise is None else noise * mean))
+    if len(moments) == len(parts) and (stdev := pooled_stdev(moments)) is not None:
+        figures[f"{series}/stdev/absolute"] = stdev
+        figures[noise_tag] = stdev / (number_in(figures, mean_tag) or math.nan)
+    if not all(series in part.samples for part in parts) or f"{series}/median" not in figures:
+        return
+    ordered = _ordered([part.samples[series] for part in parts])
+    q1, middle, q3 = (float(percentile(ordered, level)) for level in (25, 50, 75))
+    found = {"q1": q1, "median": middle, "q3": q3, "iqr/absolute": q3 - q1}
+    found |= {"iqr/relative": (q3 - q1) / middle} if middle else {}
+    figures |= {f"{series}/{statistic}": value for statistic, value in found.items()}
+    if series == tags.CPU_ONLY and (usual := _samples_at_usual_speed(parts)):
+        figures[tags.CPU_FLOOR] = float(percentile(_ordered(usual), FLOOR_PERCENTILE))
+
+
+def _samples_at_usual_speed(parts: list[Part]) -> list[Any]:
+    """By process. Empty unless our own timer took them all: other tools' floors are minima."""
+    replicates, samples = list[Replicate](), []
+    for part in parts:
+        own, times = part.replicates.get(tags.CPU_ONLY, ()), part.samples[tags.CPU_ONLY]
+        ends = list(accumulate((r.samples for r in own), initial=0))
+        if ends[-1] != len(times) or not all(r.core_probe or r.paired for r in own):
+            return []
+        replicates += own
+        samples += [times[start:end] for start, end in pairwise(ends)]
+    return list(compress(samples, at_usual_speed([r.core_probe for r in replicates])))
+
+
+def _ordered(samples: list[Any]) -> Any:
+    if isinstance(samples[0], array):  # from a worker; a run does without NumPy and its threads
+        return sorted(chain(*samples))
+    numpy = deps.require("numpy")
+    return numpy.sort(numpy.concatenate(samples))
+
+
+def number_in(figures: Figures, tag: str) -> float | None:
+    """None unless it is finite and at least zero."""
+    value = figures.get(tag)
+    return None if value is None or isinstance(value, str) or not 0 <= value < math.inf else value

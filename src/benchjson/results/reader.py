@@ -7,13 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from benchjson.errors import InputError, NotAResultError
-from benchjson.results.hardware import hardware_of
+from benchjson.errors import FileError, NotAResultError
+from benchjson.results.identity import used_devices
 from benchjson.results.json_text import decode_file
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
     FORMAT_MAJOR,
-    LazySummary,
     Result,
     Summary,
     SummaryT,
@@ -24,7 +23,7 @@ MAX_DEVICES = 1024
 
 _TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
-_TELLTALES = {
+_SIGNATURES = {
     "google_benchmark": ("benchmarks", [{"real_time"}, {"cpu_time"}, {"run_type"}]),
     "pytest_benchmark": (
         "benchmarks",
@@ -42,40 +41,50 @@ class _Lists(Struct):
 
 def read_result(path: str, summary_type: type[SummaryT]) -> Result[SummaryT]:
     """With `LazySummary`, an nvbench file's figures are decoded only when asked for."""
-    decode = partial(_decode, path, summary_type)
-    result = decode_file(path, decode, briefly=summary_type is LazySummary)
-    states = sum(len(benchmark.states or ()) for benchmark in result.benchmarks or ())
-    if states > MAX_STATES:
-        raise InputError(f"{path}: over the limit of {MAX_STATES} states; split the run")
-    if states > MAX_DEVICES and len(hardware_of(result)) > MAX_DEVICES:
-        raise InputError(f"{path}: over the limit of {MAX_DEVICES} devices; split the run")
-    return result
+    return decode_file(path, partial(decode_result, path, summary_type))
 
 
-def read_nvbench_root(path: str) -> Any:
-    """An nvbench file untyped and unchecked, in today's layout. None for another tool's file."""
-
-    def decode(data: bytes) -> Any:
-        return None if _other_format(data) else _nvbench_root(path, data)[0]
-
-    return decode_file(path, decode)
-
-
-def _decode(path: str, summary_type: type, data: bytes) -> Result[Any]:
+def decode_result(path: str, summary_type: type, data: bytes) -> Result[Any]:
     decoder = _decoder(summary_type)
     try:
         result = decoder.decode(data)
     except msgspec.ValidationError:
         if name := _other_format(data):
-            return _read_other_format(name, path, data, summary_type)
+            return _within_limits(path, _read_other_format(name, path, data, summary_type))
         # Rare, so an untyped pass may tell an old, new or unrelated file from a damaged one.
         root, upgraded = _nvbench_root(path, data)
         if not upgraded:
             raise
         result = decoder.decode(msgspec.json.encode(root))
+    return _checked(path, result, data)
+
+
+def decode_strictly(path: str, kind: Any, data: bytes) -> Result[Summary] | None:
+    """As a `kind` of Result, with nothing converted or upgraded. None if it is not one."""
+    try:
+        return _checked(path, msgspec.json.decode(data, type=kind), data)
+    except msgspec.ValidationError:
+        return None
+
+
+def decode_untyped(path: str, data: bytes) -> Any:
+    """An nvbench file unchecked, in today's layout. None for another tool's file."""
+    return None if _other_format(data) else _nvbench_root(path, data)[0]
+
+
+def _checked(path: str, result: Result[Any], data: bytes) -> Result[Any]:
     if not result.benchmarks:
         _check_is_result(path, msgspec.json.decode(data))
     _check_version(path, msgspec.to_builtins(result.meta))
+    return _within_limits(path, result)
+
+
+def _within_limits(path: str, result: Result[Any]) -> Result[Any]:
+    states = sum(len(benchmark.states or ()) for benchmark in result.benchmarks or ())
+    if states > MAX_STATES:
+        raise FileError(path, f"over the limit of {MAX_STATES} states", "split the run")
+    if states > MAX_DEVICES and len(used_devices(result).keys() - {None}) > MAX_DEVICES:
+        raise FileError(path, f"over the limit of {MAX_DEVICES} devices", "split the run")
     return result
 
 
@@ -88,10 +97,10 @@ def _decoder(summary_type: type) -> msgspec.json.Decoder[Result[Any]]:
 def _other_format(data: bytes) -> str | None:
     try:
         lists = msgspec.json.decode(data, type=_Lists)
-        for name, (field, telltales) in _TELLTALES.items():
+        for name, (field, signatures) in _SIGNATURES.items():
             for entry in getattr(lists, field)[:1]:
                 keys = msgspec.json.decode(entry, type=dict[str, Raw]).keys()
-                if "states" not in keys and any(keys >= wanted for wanted in telltales):
+                if "states" not in keys and any(keys >= wanted for wanted in signatures):
                     return name
     except msgspec.ValidationError:
         pass
@@ -99,7 +108,7 @@ def _other_format(data: bytes) -> str | None:
 
 
 def _read_other_format(name: str, path: str, data: bytes, summary_type: type) -> Result[Any]:
-    from benchjson.results.making import as_written
+    from benchjson.results.summaries import as_written
 
     result: Result[Any] = importlib.import_module(f"benchjson.results.formats.{name}").read(
         path, data
@@ -126,21 +135,19 @@ def _check_is_result(path: str, root: Any) -> None:
     _check_version(path, _dig(root, "meta"))
     has_sections = isinstance(root, dict) and "devices" in root and "benchmarks" in root
     if not (version or has_sections or any("states" in entry for entry in _benchmarks(root))):
-        raise NotAResultError(f"{path}: not a result (it has no benchmarks of {_TOOLS})")
+        raise NotAResultError(path, f"not a result (it has no benchmarks of {_TOOLS})")
 
 
 def _check_version(path: str, meta: Any) -> None:
     ours = _dig(meta, "benchjson", "format")
     if isinstance(ours, int) and ours > BENCHJSON_FORMAT:
-        raise InputError(f"{path}: written in benchjson's newer format {ours}; upgrade benchjson")
+        raise FileError(path, f"written in benchjson's newer format {ours}", "upgrade benchjson")
     version = _dig(meta, "version", "json")
     major = str(_dig(version, "major") or _dig(version, "string")).partition(".")[0]
     if major.isdecimal() and float(major) > FORMAT_MAJOR:
         name = _dig(version, "string") or major
-        raise InputError(
-            f"{path}: format version {name} is newer than the {FORMAT_MAJOR}.x "
-            "that this benchjson reads; upgrade benchjson"
-        )
+        problem = f"format version {name} is newer than the {FORMAT_MAJOR}.x"
+        raise FileError(path, f"{problem} that this benchjson reads", "upgrade benchjson")
 
 
 def _has_keyed_states(root: Any) -> bool:

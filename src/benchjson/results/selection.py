@@ -1,18 +1,17 @@
 """Which states `-b` and `-a` select."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from msgspec import Struct
 
-from benchjson.errors import UsageError
+from benchjson.errors import UsageError, some_of
+from benchjson.options import Filters
 from benchjson.results.axis_syntax import AxisSpec, parse_axis_spec
 from benchjson.results.view import Axes
 
-# A name, index or glob, alone or with axis filters that apply to it only.
-BenchmarkFilter = str | tuple[str, Sequence[str]]
-
-_LISTED = 12
+Item = TypeVar("Item")
 
 
 class Scope(Struct, frozen=True):
@@ -32,6 +31,7 @@ class Selection(Struct, frozen=True):
     """A state is selected if any scope holds it. No scopes means no filter."""
 
     scopes: tuple[Scope, ...] = ()
+    flags: tuple[str, str] = ("-b", "-a")  # that chose benchmarks and axis values, for messages
 
     def holds(self, name: str, index: int, axes: Axes) -> bool:
         return not self.scopes or any(scope.holds(name, index, axes) for scope in self.scopes)
@@ -40,14 +40,21 @@ class Selection(Struct, frozen=True):
         """Refuse a filter that selects nothing: a typo must not shrink a gate unnoticed."""
         for scope in self.scopes:
             if not any(scope.holds(*state) for state in states):
-                raise UsageError(_explain_empty(scope, states))
+                raise UsageError(_explain_empty(scope, states, *self.flags))
+
+    def keep(
+        self, items: Sequence[Item], state_of: Callable[[Item], tuple[str, int, Axes]]
+    ) -> list[Item]:
+        if not self.scopes:
+            return list(items)
+        states = list(map(state_of, items))
+        self.check_all_used(states)
+        return [item for item, state in zip(items, states, strict=True) if self.holds(*state)]
 
 
-def parse_selection(
-    benchmarks: Iterable[BenchmarkFilter] = (), axes: Iterable[str] = ()
-) -> Selection:
+def selection_of(filters: Filters) -> Selection:
     """`axes` apply to every benchmark."""
-    shared = _specs(axes)
+    benchmarks, shared = filters.get("benchmarks", ()), _specs(filters.get("axes", ()))
     scopes = [
         Scope(entry, shared)
         if isinstance(entry, str)
@@ -67,28 +74,21 @@ def names_benchmark(pattern: str, name: str, index: int | None = None) -> bool:
     )
 
 
-def listing(values: Iterable[object]) -> str:
-    """The first few distinct values, for a one-line message."""
-    distinct = list(dict.fromkeys(values))
-    shown = ", ".join(str(value) for value in distinct[:_LISTED]) or "none"
-    return f"{shown} and {len(distinct) - _LISTED} more" if len(distinct) > _LISTED else shown
-
-
 def _specs(sources: Iterable[str]) -> tuple[AxisSpec, ...]:
     return tuple(map(parse_axis_spec, [sources] if isinstance(sources, str) else sources))
 
 
-def _explain_empty(scope: Scope, states: Sequence[tuple[str, int, Axes]]) -> str:
+def _explain_empty(scope: Scope, states: Sequence[tuple[str, int, Axes]], b: str, a: str) -> str:
     points = [axes for name, index, axes in states if scope.holds_benchmark(name, index)]
     if not points and scope.benchmark is not None:
-        choices = listing(name for name, _, _ in states)
-        return f"-b {scope.benchmark!r} selects nothing; the benchmarks are: {choices}"
+        choices = some_of(name for name, _, _ in states)
+        return f"{b} {scope.benchmark!r} selects nothing; the benchmarks are: {choices}"
     for spec in scope.axes:
         values = [axes[spec.name] for axes in points if spec.name in axes]
         if not values:
-            choices = listing(name for axes in points for name in axes)
-            return f"-a {spec.source!r} selects nothing; the axes are: {choices}"
+            choices = some_of(name for axes in points for name in axes)
+            return f"{a} {spec.source!r} selects nothing; the axes are: {choices}"
         if not any(spec.matches(value) for value in values):
-            return f"-a {spec.source!r} selects nothing; {spec.name} takes: {listing(values)}"
+            return f"{a} {spec.source!r} selects nothing; {spec.name} takes: {some_of(values)}"
     together = " and ".join(repr(spec.source) for spec in scope.axes)
     return f"no state has {together} at once; for several values of one axis, write NAME=[A,B]"

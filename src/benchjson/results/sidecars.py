@@ -14,9 +14,9 @@ from benchjson import deps
 from benchjson.errors import InputError
 from benchjson.results import tags
 from benchjson.results.json_text import MAX_BYTES
-from benchjson.results.unwritten import InlineSamples
+from benchjson.results.model import InlineSamples
 from benchjson.results.view import StateView
-from benchjson.results.writer import write_whole
+from benchjson.results.writer import replacing
 
 TIMES_FOLDER, FREQS_FOLDER, STAMPS_FOLDER = "-bin", "-freqs-bin", "-stamps-bin"
 # Tag: the folder's suffix, and the type of an entry.
@@ -64,10 +64,11 @@ def folder_of(result_path: str, kind: str) -> str:
     return result_path.removesuffix(".gz") + kind
 
 
-def write_sidecar(result_path: str, kind: str, name: str, content: bytes) -> str:
+def write_sidecar(result_path: str, kind: str, name: str, content: bytes, mark: str = "") -> str:
     """Returns the `filename` by which the result refers to it."""
     folder = folder_of(result_path, kind)
-    write_whole(os.path.join(folder, name), content)
+    with replacing(os.path.join(folder, name), mark=mark) as file:
+        file.write(content)
     return f"{os.path.basename(folder)}/{name}"
 
 
@@ -82,7 +83,7 @@ def find_sidecar(view: StateView, tag: str, with_inline: bool = True) -> Sidecar
     size = str(fields.get("size"))
     kind, dtype = KINDS[tag]
     if "filename" in fields and size.isdecimal() and len(size) < 20:
-        for path in _places(view.path, kind, str(fields["filename"])):
+        for path in _locations(view.path, kind, str(fields["filename"])):
             if _regular_size(path) == int(size) * int(dtype[-1]):
                 return Sidecar(path, int(size), dtype)
     return Sidecar(None)
@@ -95,7 +96,7 @@ def describe_problem(view: StateView, tag: str) -> str | None:
     fields, (kind, dtype) = view.fields(tag), KINDS[tag]
     if "filename" not in fields or not str(fields.get("size")).isdecimal():
         return "a sidecar's summary needs a filename and a size"
-    sizes = map(_regular_size, _places(view.path, kind, str(fields["filename"])))
+    sizes = map(_regular_size, _locations(view.path, kind, str(fields["filename"])))
     if (actual := next((size for size in sizes if size is not None), None)) is None:
         return f"the sidecar {fields['filename']} is missing, or is no .bin file of up to 2 GiB"
     wanted = f"{fields['size']} samples of {dtype[-1]} bytes"
@@ -113,7 +114,7 @@ def _from_inline(view: StateView, samples: Any, dtype: str) -> Sidecar:
     return Sidecar(view.path, len(samples), content=little_endian("f", samples))
 
 
-def _places(result_path: str, kind: str, filename: str) -> list[str]:
+def _locations(result_path: str, kind: str, filename: str) -> list[str]:
     filename = filename.replace("\\", "/")
     directory = os.path.dirname(result_path)
     *_, folder, leaf = f"/{filename}".split("/")

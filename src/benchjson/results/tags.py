@@ -33,7 +33,7 @@ PEAK_MEMORY = "bj/cold/peak_memory"
 TIMER_OVERHEAD = "bj/cold/timer_overhead"
 THROTTLED = "bj/cold/throttled_trials"
 SETUP_WALLTIME = "bj/setup/walltime"
-LOOKS = "bj/looks"
+INTERIM_CHECKS = "bj/looks"
 CALLS = "bj/calls"
 STOP_REASON = "bj/stop_reason"
 NOTES = "bj/notes"
@@ -71,10 +71,17 @@ def is_failure(skip_reason: str | None) -> bool:
     return skip_reason is not None and skip_reason.startswith(FAILURE_PREFIX)
 
 
+def phase(timing: str) -> str:
+    """`nv/cold` for a cold time, and so on."""
+    return timing.partition("/time/")[0]
+
+
+@lru_cache(maxsize=1024)
 def sample_size(timing: str) -> str:
-    return f"{timing.partition('/time/')[0]}/sample_size"
+    return f"{phase(timing)}/sample_size"
 
 
+@lru_cache(maxsize=1024)
 def replicate(timing: str, number: int) -> str:
     return f"bj/replicate/{number}:{timing}"
 
@@ -84,6 +91,8 @@ def known_hint(tag: str) -> str | None:
     """The hint that one of nvbench's own tags should carry; files often have it wrong."""
     if tag in FLOP_RATES:
         return "flop_rate"
+    if tag == CPU_FLOOR:
+        return "duration"
     if not tag.startswith(("nv/", "bj/process/", MEMORY, COUNT)) or tag.startswith(CUSTOM_PREFIX):
         return None
     if tag.endswith("/sample_size"):

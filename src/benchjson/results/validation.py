@@ -1,21 +1,41 @@
 """Everything that is wrong with an nvbench file: against the schema, and against sense."""
 
-import math
-from collections.abc import Iterator
-from functools import cache
+import itertools
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
-from msgspec import inspect
+from msgspec import Struct, inspect
 
-from benchjson.errors import InputError
+from benchjson.errors import FileError, NotAResultError
+from benchjson.paths import printable_path
 from benchjson.results import sidecars, tags
+from benchjson.results.discovery import Candidate, check_exists
+from benchjson.results.json_text import decode_file
 from benchjson.results.model import Benchmark, Datum, Result, Summary
-from benchjson.results.view import StateView, declared_values, typed_value
+from benchjson.results.reader import decode_result, decode_strictly, decode_untyped
+from benchjson.results.view import PARSERS, StateView, benchmark_views, declared_values, typed_value
+
+
+class Problem(Struct, gc=False):
+    file: str
+    path: str  # a JSON path, such as $.benchmarks[0].name
+    message: str
+
+
+class Validation(Struct):
+    """Its JSON form is schemas/validate.schema.json."""
+
+    valid: bool
+    files: list[str]  # all that were checked
+    problems: list[Problem]
+    warnings: list[str]
+
 
 Finding = tuple[str, str]  # a JSON path, and what is wrong there
 
-_DATUM_TYPES = ("int64", "float64", "string")
+_DATUM_TYPES = tuple(PARSERS)
 _AXIS_TYPES = ("type", *_DATUM_TYPES)
 _JSON_TYPES: dict[type, tuple[str, tuple[type, ...]]] = {
     inspect.StrType: ("a string", (str,)),
@@ -29,14 +49,37 @@ _JSON_TYPES: dict[type, tuple[str, tuple[type, ...]]] = {
 }
 
 
-def check_root(path: str, root: Any) -> Iterator[Finding]:
-    """Sense is checked only once the schema holds."""
+def check_file(file: Candidate) -> tuple[str, list[Problem]]:
+    """Its name, and its problems. Sense is checked only once the schema holds."""
+    path, name = file.path, printable_path(file.path)
+
+    def findings(data: bytes) -> list[Finding]:
+        if result := decode_strictly(path, Result[Summary], data):
+            return list(_sense_findings(path, result))
+        if (root := decode_untyped(path, data)) is None:
+            # Another tool's file has no schema but its reader.
+            for _, _, views in benchmark_views(path, decode_result(path, Summary, data)):
+                for view, tag in itertools.product(views, sidecars.KINDS):
+                    sidecars.find_sidecar(view, tag)
+            return []
+        try:
+            return list(_sense_findings(path, msgspec.convert(root, Result[Summary])))
+        except msgspec.ValidationError as error:  # it stops at the first problem
+            return list(_schema_findings(root, _result_type(), "$")) or [("$", str(error))]
+
+    if file.named:
+        check_exists(path)
     try:
-        result = msgspec.convert(root, Result[Summary])
-    except msgspec.ValidationError as error:
-        # msgspec stops at the first problem.
-        yield from list(_schema_findings(root, _result_type(), "$")) or [("$", str(error))]
-        return
+        return name, [Problem(name, *finding) for finding in decode_file(path, findings)]
+    except FileError as error:
+        if isinstance(error, NotAResultError) and not file.named:
+            raise
+        where = filter(None, [error.line and f"line {error.line}", error.part])
+        message = "; ".join(filter(None, [": ".join([*where, error.problem]), error.advice]))
+        return name, [Problem(name, error.json_path or "$", printable_path(message))]
+
+
+def _sense_findings(path: str, result: Result[Summary]) -> Iterator[Finding]:
     ids: set[int] = set()
     for number, device in enumerate(result.devices or ()):
         if device.id in ids:
@@ -51,42 +94,42 @@ def _result_type() -> inspect.Type:
     return inspect.type_info(Result[Summary])
 
 
-def _schema_findings(value: Any, kind: inspect.Type, place: str) -> Iterator[Finding]:
+def _schema_findings(value: Any, kind: inspect.Type, parent: str) -> Iterator[Finding]:
     choices = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
     fitting = next((c for c in choices if type(value) in _JSON_TYPES[type(c)][1]), None)
     if fitting is None:
         wanted = " or ".join(_JSON_TYPES[type(choice)][0] for choice in choices)
-        yield place, f"expected {wanted}, but found {msgspec.json.encode(value).decode()[:40]}"
+        yield parent, f"expected {wanted}, but found {msgspec.json.encode(value).decode()[:40]}"
     elif isinstance(fitting, inspect.ListType):
         for number, item in enumerate(value):
-            yield from _schema_findings(item, fitting.item_type, f"{place}[{number}]")
+            yield from _schema_findings(item, fitting.item_type, f"{parent}[{number}]")
     elif isinstance(fitting, inspect.DictType):
         for item in value.values():
-            yield from _schema_findings(item, fitting.value_type, place)
+            yield from _schema_findings(item, fitting.value_type, parent)
     elif isinstance(fitting, inspect.StructType):
         for field in fitting.fields:
             if field.name in value:
-                yield from _schema_findings(value[field.name], field.type, f"{place}.{field.name}")
+                yield from _schema_findings(value[field.name], field.type, f"{parent}.{field.name}")
             elif field.required:
-                yield f"{place}.{field.name}", "this field is required, but missing"
+                yield f"{parent}.{field.name}", "this field is required, but missing"
 
 
 def _benchmark_findings(
-    path: str, benchmark: Benchmark[Summary], device_ids: set[int], place: str
+    path: str, benchmark: Benchmark[Summary], device_ids: set[int], parent: str
 ) -> Iterator[Finding]:
     for number, device_id in enumerate(benchmark.devices or ()):
         if device_id not in device_ids:
-            yield f"{place}.devices[{number}]", f"device {device_id} is not in $.devices"
+            yield f"{parent}.devices[{number}]", f"device {device_id} is not in $.devices"
     declared = {}
     for number, axis in enumerate(benchmark.axes or ()):
         if axis.name in declared:
-            yield f"{place}.axes[{number}].name", f"axis {axis.name!r} is declared twice"
+            yield f"{parent}.axes[{number}].name", f"axis {axis.name!r} is declared twice"
         if axis.type not in _AXIS_TYPES:
-            yield f"{place}.axes[{number}].type", f"{axis.type!r} is not one of {_AXIS_TYPES}"
+            yield f"{parent}.axes[{number}].type", f"{axis.type!r} is not one of {_AXIS_TYPES}"
         declared[axis.name] = axis.type, set(declared_values(axis))
 
     for number, state in enumerate(benchmark.states or ()):
-        here, view = f"{place}.states[{number}]", StateView(path, benchmark, state)
+        here, view = f"{parent}.states[{number}]", StateView(path, benchmark, state)
         if view.device_id is not None and view.device_id not in (benchmark.devices or device_ids):
             yield f"{here}.device", f"device {view.device_id} is not one of its benchmark's"
         for position, datum in enumerate(state.axis_values or ()):
@@ -97,18 +140,15 @@ def _benchmark_findings(
                 yield f"{at}.name", f"its benchmark declares no axis {datum.name!r}"
             elif not _is_declared(datum, *declared[datum.name]):
                 yield f"{at}.value", f"{datum.value!r} is not a declared value of {datum.name!r}"
-        seen = set()
-        for position, summary in enumerate(state.summaries or ()):
-            at = f"{here}.summaries[{position}]"
-            if summary.tag in seen and summary.tag.startswith(tags.SERIES):
-                yield f"{at}.tag", f"the state has {summary.tag} twice"
-            seen.add(summary.tag)
-            yield from _summary_findings(view, summary, at)
+        for position, field, text in _summary_findings(view):
+            yield f"{here}.summaries[{position}].{field}", text
 
 
 def _is_declared(datum: Datum, axis_type: str | None, values: set[Any]) -> bool:
     try:
-        return any(typed_value(kind, datum.value) in values for kind in (datum.type, axis_type))
+        return typed_value(datum.type, datum.value) in values or (
+            typed_value(axis_type, datum.value) in values
+        )
     except (ValueError, OverflowError):
         return False
 
@@ -117,46 +157,67 @@ def _datum_problem(datum: Datum) -> tuple[str, str] | None:
     if datum.type not in _DATUM_TYPES:
         return "type", f"{datum.type!r} is not one of {_DATUM_TYPES}"
     try:
-        if datum.type != "string" and datum.value is not None:
-            (int if datum.type == "int64" else float)(str(datum.value))
+        if datum.value is not None:
+            PARSERS[datum.type](str(datum.value))
     except ValueError:
         return "value", f"{datum.value!r} is not a valid {datum.type}"
     return None
 
 
-def _summary_findings(view: StateView, summary: Summary, place: str) -> Iterator[Finding]:
-    sound = True
-    for position, datum in enumerate(summary.data or ()):
-        if problem := _datum_problem(datum):
-            sound = False
-            yield f"{place}.data[{position}].{problem[0]}", problem[1]
-    if not sound or view.summaries.get(summary.tag) is not summary:
-        return
-    try:
-        if problem_text := _figure_problem(view, summary.tag):
-            yield f"{place}.data", problem_text
-    except InputError as error:
-        yield f"{place}.data", str(error).partition(f"{summary.tag}: ")[2]
+def _summary_findings(view: StateView) -> Iterator[tuple[int, str, str]]:
+    """Each with its summary's position, and the field."""
+    values = dict(zip(view.summaries, view.lone_values(), strict=True))
+    summaries = view.state.summaries or ()
+    all_used = len(values) == len(summaries)
+    firsts = {} if all_used else {s.tag: s for s in reversed(summaries)}
+    for position, summary in enumerate(summaries):
+        tag = summary.tag
+        is_used = all_used or view.summaries.get(tag) is summary
+        if firsts and firsts[tag] is not summary and tag.startswith(tags.SERIES):
+            yield position, "tag", f"the state has {tag} twice"
+        if not is_used or (value := values[tag]) is None:
+            problems = [
+                (n, p) for n, d in enumerate(summary.data or ()) if (p := _datum_problem(d))
+            ]
+            yield from ((position, f"data[{n}].{field}", text) for n, (field, text) in problems)
+            if problems or not is_used:
+                continue
+        try:
+            if (check := _check_for(tag)) and (problem := check(view, tag, value)):
+                yield position, "data", problem
+        except FileError as error:
+            yield position, "data", f"{error.problem}; {error.advice}"
 
 
-def _figure_problem(view: StateView, tag: str) -> str | None:
+@lru_cache(maxsize=4096)
+def _check_for(tag: str) -> Callable[[StateView, str, Any], str | None] | None:
     if tag in sidecars.KINDS:
-        return sidecars.describe_problem(view, tag)
+        return lambda view, tag, _: sidecars.describe_problem(view, tag)
     if tag.startswith("bj/replicate/0:"):
-        view.replicates(tag.partition(":")[2])
+        return _replicates_problem
     if tags.known_hint(tag) not in ("duration", "sample_size", "bytes"):
         return None
-    number = view.number(tag)
+    return _average_problem if tag.endswith(("/mean", "/median")) else _amount_problem
+
+
+def _replicates_problem(view: StateView, tag: str, value: Any) -> None:
+    view.replicates(tag.partition(":")[2])  # raises
+
+
+def _amount_problem(view: StateView, tag: str, value: Any) -> str | None:
+    number = value if type(value) is float else view.number(tag)
     if number is None:
         return f"{tag} holds no number"
-    if number < 0:
-        return f"{tag} is negative: {number:g}"
-    series, _, statistic = tag.rpartition("/")
-    if statistic in ("mean", "median") and math.isfinite(number):
-        low, high = view.number(f"{series}/min"), view.number(f"{series}/max")
-        slack = 1e-5 * number  # the extremes may have passed through float32
-        if (low is not None and number < low - slack) or (
-            high is not None and number > high + slack
-        ):
-            return f"{tag} is {number:g}, outside its minimum and maximum"
+    return f"{tag} is negative: {number:g}" if number < 0 else None
+
+
+def _average_problem(view: StateView, tag: str, value: Any) -> str | None:
+    if problem := _amount_problem(view, tag, value):
+        return problem
+    number = value if type(value) is float else view.number(tag) or 0.0
+    series = tag.rpartition("/")[0]
+    low, high = view.number(f"{series}/min"), view.number(f"{series}/max")
+    slack = 1e-5 * number  # the extremes may have passed through float32
+    if (low is not None and number < low - slack) or (high is not None and number > high + slack):
+        return f"{tag} is {number:g}, outside its minimum and maximum"
     return None

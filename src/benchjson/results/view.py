@@ -1,7 +1,7 @@
 """Typed access to a state's axes and figures, whichever way its summaries were decoded."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from sys import intern
 from typing import Any, Literal
@@ -9,13 +9,24 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw
 
-from benchjson.errors import InputError
+from benchjson.errors import FileError
 from benchjson.results import tags
-from benchjson.results.model import Axis, Benchmark, Datum, Result, Scalar, State
-from benchjson.results.unwritten import Number, Replicates
+from benchjson.results.model import (
+    Axis,
+    Benchmark,
+    Datum,
+    Number,
+    Replicates,
+    Result,
+    Scalar,
+    State,
+)
 from benchjson.stats.evidence import Replicate
 
 Axes = dict[str, Scalar]
+
+# By the type that a datum states.
+PARSERS: dict[str | None, Callable[[Any], Scalar]] = {"int64": int, "float64": float, "string": str}
 
 
 class _Number(msgspec.Struct, gc=False):
@@ -28,7 +39,7 @@ _decode_data = msgspec.json.Decoder(list[Datum] | None).decode
 
 
 class StateView:
-    """One state of one file. Values that make no sense raise an InputError with their place."""
+    """One state of one file. Values that make no sense raise a FileError that says where."""
 
     __slots__ = ("benchmark", "path", "state", "summaries")
 
@@ -88,9 +99,28 @@ class StateView:
                 return int(number or 0) if is_whole else number
         return None
 
+    def lone_values(self) -> list[Scalar | None]:
+        """For each summary, decoded in full: its value, if that is sound and all its data."""
+        values: list[Scalar | None] = []
+        for summary in self.summaries.values():
+            try:
+                [datum] = summary.data
+                is_lone = datum.name == "value" and type(datum.value) is str
+                values.append(PARSERS[datum.type](datum.value) if is_lone else None)
+            except (TypeError, ValueError, KeyError):
+                values.append(None)
+        return values
+
     def fields(self, tag: str) -> dict[str, Scalar | None]:
         """All of a summary's data by name, as written; empty if the summary is absent."""
         return {d.name: d.value for d in self._data(tag)} if tag in self.summaries else {}
+
+    def is_replicated(self, timing: str) -> bool:
+        """Far quicker than counting the `replicates`."""
+        first = self.summaries.get(tags.replicate(timing, 0))
+        if isinstance(first, Replicates):
+            return len(first.replicates) > 1
+        return tags.replicate(timing, 1) in self.summaries
 
     def replicates(self, timing: str) -> tuple[Replicate, ...]:
         """Each process's statistics; empty where the state's own figures are its one replicate."""
@@ -125,11 +155,9 @@ class StateView:
         except (msgspec.DecodeError, UnicodeError) as error:
             raise self.damaged(tag, str(error)) from None
 
-    def damaged(self, part: str, problem: str) -> InputError:
-        return InputError(
-            f"{self.path}: benchmark {self.benchmark.name!r}, state {self.state.name!r}, "
-            f"{part}: {problem}; repair the file or write it again"
-        )
+    def damaged(self, part: str, problem: str) -> FileError:
+        part = f"benchmark {self.benchmark.name!r}, state {self.state.name!r}, {part}"
+        return FileError(self.path, problem, "repair the file or write it again", part=part)
 
 
 def device_id_of(benchmark: Benchmark[Any], state: State[Any]) -> int | None:

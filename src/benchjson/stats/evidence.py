@@ -17,7 +17,7 @@ class Replicate(Struct, gc=False, omit_defaults=True):
     median: float
     floor: float | None = None  # the 2nd percentile
     noise: float | None = None  # stdev / mean
-    run: str | None = None  # replicates of one run share its slow spells
+    run: str | None = None  # replicates of one run share its slow periods
     pair: int | None = None  # the same number on both sides means measured interleaved
     side: str | None = None  # ref or cmp, in a pair
     paired: float | None = None  # cmp's over ref's is the pair's median ratio, turn by turn
@@ -29,17 +29,21 @@ class Replicate(Struct, gc=False, omit_defaults=True):
 class Estimate(Struct, gc=False):
     """One state's figures for one metric."""
 
-    statistics: dict[str, float]  # by name, most trusted first; empty if nothing was accepted
+    source: str  # the tag, or the series, that they come from
+    unit: str | None
+    statistics: dict[str, float]  # by name, the source's own first; empty if nothing was accepted
     behaviour: Behaviour
     noise: float | None = None  # stdev / mean; NaN if unusable, None if never recorded (batch)
     samples: int | None = None
+    replicated: bool = False  # several processes measured it
+    interleaved: bool = False  # they took turns with those of another side
     best: float | None = None  # CPU: the metric at the fastest sample
     clock_factor: float | None = None  # GPU: multiplies the metric into clock-free units
     time: float | None = None  # GPU: the mean time behind the metric
     levels: tuple[float, ...] = ()  # GPU: sample times known exactly (minimum, quartiles, ...)
     replicates: tuple[Replicate, ...] = ()
-    work: float | None = None  # for a rate with replicates: the rate times the time
-    looks: int = 1  # how often paired evidence was judged while it grew
+    work: float | None = None  # for a rate: the rate times the time
+    checks: int = 1  # how often paired evidence was judged while it grew
     averaged: bool = False  # CPU: its one sample is the mean of many calls
 
 

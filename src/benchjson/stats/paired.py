@@ -3,32 +3,38 @@
 import math
 from collections.abc import Sequence
 
-from benchjson.stats import doubts
+from benchjson.stats import reasons
 from benchjson.stats.evidence import Replicate
-from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, log_ratio, mean_and_variance
+from benchjson.stats.interval import (
+    SUITE_ERROR_RATE,
+    Interval,
+    critical_t,
+    log_ratio,
+    mean_and_variance,
+)
 from benchjson.stats.replicated import pooled_mean
-from benchjson.stats.student import critical_t
 from benchjson.stats.summary import median
 
 Pair = tuple[Replicate, Replicate]
 
 ROW_ERROR_RATE = 0.01  # the most for any row, however few there are
-FIRST_LOOK = 6  # pairs
-_LOOK_SPACING = 1.5
-# Each look spends this share of the error rate that is left, so any number of them stays within it.
-_SHARE_PER_LOOK = 0.3
+FIRST_CHECK = 6  # pairs
+_CHECK_SPACING = 1.5
+# Each interim check spends this share of the error rate that is left, so any number of them
+# stays within it.
+_SHARE_PER_CHECK = 0.3
 
 
-def pairs_at_look(look: int) -> int:
-    return round(FIRST_LOOK * _LOOK_SPACING ** (look - 1))
+def pairs_at_check(check: int) -> int:
+    return round(FIRST_CHECK * _CHECK_SPACING ** (check - 1))
 
 
-def looks_taken(pairs: int) -> int:
-    """Stopping between two looks is paid for as the later one."""
-    look = 1
-    while pairs_at_look(look) < pairs:
-        look += 1
-    return look
+def checks_made(pairs: int) -> int:
+    """Stopping between two interim checks is paid for as the later one."""
+    check = 1
+    while pairs_at_check(check) < pairs:
+        check += 1
+    return check
 
 
 def paired_change(ref_turns: Sequence[float], cmp_turns: Sequence[float]) -> float:
@@ -48,11 +54,11 @@ def find_pairs(ref: Sequence[Replicate], cmp: Sequence[Replicate]) -> list[Pair]
 
 
 def paired_interval(
-    pairs: list[Pair], looks: int, rows: int, same_within: float, by_mean: bool = False
+    pairs: list[Pair], checks: int, rows: int, same_within: float, by_mean: bool = False
 ) -> Interval:
     """A t-interval across at least two pairs."""
     rate = min(ROW_ERROR_RATE, SUITE_ERROR_RATE / rows)
-    rate *= _SHARE_PER_LOOK * (1 - _SHARE_PER_LOOK) ** (min(max(looks, 1), 40) - 1)
+    rate *= _SHARE_PER_CHECK * (1 - _SHARE_PER_CHECK) ** (min(max(checks, 1), 40) - 1)
     typical = _t_interval(
         [log_ratio(a.paired or a.median, b.paired or b.median) for a, b in pairs], rate
     )
@@ -74,11 +80,11 @@ def paired_interval(
         and typical.low <= 0
         and (total_change > 0 or typical.high >= 0)
     ):
-        typical.stretch(min(total_change * 1.1, 0), total_change, doubts.UNEVEN)
+        typical.stretch(min(total_change * 1.1, 0), total_change, reasons.UNEVEN)
     return typical
 
 
 def _t_interval(ratios: list[float], error_rate: float) -> Interval:
     change, variance = mean_and_variance(ratios)
-    reach = critical_t(error_rate, len(ratios) - 1) * math.sqrt(variance / len(ratios))
-    return Interval(change, change - reach, change + reach, doubts.FEW_PAIRS)
+    half_width = critical_t(error_rate, len(ratios) - 1) * math.sqrt(variance / len(ratios))
+    return Interval(change, change - half_width, change + half_width, reasons.FEW_PAIRS)

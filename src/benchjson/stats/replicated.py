@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from itertools import compress
 
-from benchjson.stats import doubts
+from benchjson.stats import reasons
 from benchjson.stats.evidence import Context, Replicate
 from benchjson.stats.interval import (
     SUITE_ERROR_RATE,
     Interval,
+    critical_t,
     log_ratio,
     mean_and_variance,
     suite_growth,
 )
 from benchjson.stats.single_run import CPU_DRIFT_MOST
-from benchjson.stats.student import critical_t
 from benchjson.stats.summary import median
 
 Side = Sequence[Replicate]
@@ -41,19 +41,19 @@ def cpu_interval(ref: Side, cmp: Side, change: float, by_floor: bool, context: C
         spread = GAP_WEIGHT * math.hypot(_floor_gap(ref), _floor_gap(cmp)) * growth
         drift = FLOOR_DRIFT * growth
     else:
-        spread = welch_reach([r.median for r in ref], [r.median for r in cmp], context.rows)
+        spread = welch_half_width([r.median for r in ref], [r.median for r in cmp], context.rows)
         drift = MEDIAN_DRIFT * growth
-    reach = math.hypot(drift, spread)
-    doubt = doubts.FEW_REPLICATES if spread > drift / 2 else doubts.DRIFT
-    interval = Interval(change, change - reach, change + reach, doubt)
+    half_width = math.hypot(drift, spread)
+    reason = reasons.FEW_REPLICATES if spread > drift / 2 else reasons.DRIFT
+    interval = Interval(change, change - half_width, change + half_width, reason)
     if context.same_machine:
-        _allow_for_the_machine(interval, ref, cmp, reach)
+        _allow_for_the_machine(interval, ref, cmp, half_width)
     _allow_for_slow_calls(interval, ref, cmp)
     return interval
 
 
 def at_usual_speed(core_probes: Sequence[float | None]) -> list[bool]:
-    """Which processes count towards the floor: not those that ran in a spell of higher clocks."""
+    """Which processes count towards the floor: not those that ran in a period of higher clocks."""
     known = sorted(filter(None, core_probes))
 
     def company(probe: float) -> int:
@@ -63,7 +63,7 @@ def at_usual_speed(core_probes: Sequence[float | None]) -> list[bool]:
     return [log_ratio(usual, probe) >= -_SAME_SPEED for probe in core_probes]
 
 
-def welch_reach(ref: Sequence[float], cmp: Sequence[float], rows: int) -> float:
+def welch_half_width(ref: Sequence[float], cmp: Sequence[float], rows: int) -> float:
     """Half the width of Welch's interval on the logs of one figure per process."""
     parts = [
         (mean_and_variance([math.log(x) for x in side])[1] / len(side), len(side) - 1)
@@ -88,7 +88,7 @@ def _usual(side: Side) -> list[Replicate]:
 def _floor_gap(side: Side) -> float:
     best, *rest = _usual(side)
     gaps = [log_ratio(_floor(best), _floor(other)) for other in rest[:2]]
-    # The best two may agree by chance. The third shows that, unless it met a slow spell.
+    # The best two may agree by chance. The third shows that, unless it met a slow period.
     gaps[1:] = [min(gap, _LARGEST_THIRD_GAP) for gap in gaps[1:]]
     # A process that was left out may have done better even without its higher clock.
     gaps += [
@@ -99,12 +99,14 @@ def _floor_gap(side: Side) -> float:
     return max(gaps) * max(1.0, _USUAL_PROCESSES / len(side))
 
 
-def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: float) -> None:
+def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, half_width: float) -> None:
     """Code may follow the machine's speed fully or not at all, so the interval holds both."""
     best_ref, best_cmp = _usual(ref)[0], _usual(cmp)[0]
     net = interval.change - log_ratio(best_ref.core_probe, best_cmp.core_probe)
-    doubt = doubts.MACHINE_MOVED if abs(net - interval.change) > reach / 4 else interval.doubt
-    interval.stretch(net - reach, net + reach, doubt)
+    reason = (
+        reasons.MACHINE_MOVED if abs(net - interval.change) > half_width / 4 else interval.reason
+    )
+    interval.stretch(net - half_width, net + half_width, reason)
 
     # The shared cache's speed moves too often to widen every row, so it only stops an alarm.
     if interval.excludes_zero and any(map(_may_need_shared_cache, (ref, cmp))):
@@ -115,8 +117,11 @@ def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, reach: floa
             )
             for pick in (min, median)
         ]
-        low, high = interval.change - max(shifts) - reach, interval.change - min(shifts) + reach
-        interval.stretch(low, high, doubts.MACHINE_MOVED)
+        low, high = (
+            interval.change - max(shifts) - half_width,
+            interval.change - min(shifts) + half_width,
+        )
+        interval.stretch(low, high, reasons.MACHINE_MOVED)
 
 
 def _may_need_shared_cache(side: Side) -> bool:
@@ -137,7 +142,7 @@ def _allow_for_slow_calls(interval: Interval, ref: Side, cmp: Side) -> None:
     for shift, allowance in (usual, pooled):
         # A noisy ref must not take back a slowdown that the floor shows.
         if abs(shift - interval.change) > allowance and interval.low <= 0:
-            interval.stretch(shift - _LEAST_MEAN_SHIFT * (shift < 0), shift, doubts.UNEVEN)
+            interval.stretch(shift - _LEAST_MEAN_SHIFT * (shift < 0), shift, reasons.UNEVEN)
 
 
 def pooled_mean(side: Side) -> float:

@@ -5,17 +5,16 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from benchjson.stats import doubts
+from benchjson.stats import reasons
 from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, log_ratio, suite_growth
-from benchjson.stats.student import critical_t
+from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, critical_t, log_ratio, suite_growth
 
 # Samples say little about the next process, so single runs get an allowance for drift.
 GPU_DRIFT = 0.025
 GPU_DRIFT_PER_STDEV = 0.5
 CPU_DRIFT_PER_STDEV = 6.0
 CPU_DRIFT_LEAST = 0.05  # a new process's memory layout alone can do this
-CPU_DRIFT_MOST = math.log(1.8)  # the depth of a shared machine's slow spells
+CPU_DRIFT_MOST = math.log(1.8)  # the depth of a shared machine's slow periods
 
 # CUDA events count in steps of up to 1.024 us; the margin covers float32 and jitter.
 LARGEST_TICK = 1.024e-6
@@ -26,7 +25,7 @@ COMMON_SHARE = 0.08
 class MeasuredDrift(NamedTuple):
     """From several separate runs a side, which leave less to allow for."""
 
-    reach: float  # of Welch's interval across them
+    half_width: float  # of Welch's interval across them
     runs: int
 
 
@@ -38,45 +37,45 @@ def single_run_interval(
     measured: MeasuredDrift | None = None,
 ) -> Interval:
     if ref.behaviour == "exact":  # it does not drift, but may vary from process to process
-        reach = _sampling_error(ref, cmp, context.rows)
-        doubt = doubts.FEW_SAMPLES if reach else doubts.SMALL_CHANGE
-        return Interval(change, change - reach, change + reach, doubt)
+        half_width = _sampling_error(ref, cmp, context.rows)
+        reason = reasons.FEW_SAMPLES if half_width else reasons.SMALL_CHANGE
+        return Interval(change, change - half_width, change + half_width, reason)
     growth = suite_growth(context.rows)
     if ref.averaged or cmp.averaged:  # with the noise unknown, only the widest allowance is safe
-        reach = CPU_DRIFT_MOST * growth
-        return Interval(change, change - reach, change + reach, doubts.ONE_REPETITION)
+        half_width = CPU_DRIFT_MOST * growth
+        return Interval(change, change - half_width, change + half_width, reasons.ONE_REPETITION)
     noise = max(ref.noise or 0.0, cmp.noise or 0.0)
     if ref.behaviour == "gpu":
-        drift, doubt = GPU_DRIFT * growth, doubts.DRIFT
+        drift, reason = GPU_DRIFT * growth, reasons.DRIFT
         if GPU_DRIFT_PER_STDEV * noise > drift:
-            drift, doubt = GPU_DRIFT_PER_STDEV * noise, doubts.NOISY
+            drift, reason = GPU_DRIFT_PER_STDEV * noise, reasons.NOISY
         if measured:  # runs made one after another still share some drift
             least = GPU_DRIFT * growth / math.sqrt(measured.runs)
-            drift = math.hypot(least, measured.reach)
-            doubt = doubts.FEW_REPLICATES if measured.reach > least else doubts.DRIFT
+            drift = math.hypot(least, measured.half_width)
+            reason = reasons.FEW_REPLICATES if measured.half_width > least else reasons.DRIFT
         # Memory-bound kernels keep their time when the clock moves, others their cycles.
         other_view = change + log_ratio(ref.clock_factor, cmp.clock_factor)
-        disagreement = doubts.CLOCK_MOVED
+        disagreement = reasons.CLOCK_MOVED
     else:
         drift = CPU_DRIFT_PER_STDEV * max(noise, context.typical_noise)
-        doubt = doubts.CPU_DRIFT
+        reason = reasons.CPU_DRIFT
         drift = min(max(drift, CPU_DRIFT_LEAST), CPU_DRIFT_MOST) * growth
-        drift = max(drift, measured.reach) if measured else drift
-        # Slow spells move the mean far more than the minimum.
+        drift = max(drift, measured.half_width) if measured else drift
+        # Slow periods move the mean far more than the minimum.
         other_view = log_ratio(ref.best, cmp.best, change)
-        disagreement = doubts.UNEVEN
+        disagreement = reasons.UNEVEN
 
     sampling = _sampling_error(ref, cmp, context.rows)
     if sampling > drift:
-        drift, doubt = sampling, doubts.FEW_SAMPLES
+        drift, reason = sampling, reasons.FEW_SAMPLES
     if abs(other_view - change) > drift / 2:
-        doubt = disagreement
+        reason = disagreement
     low, high = min(change, other_view) - drift, max(change, other_view) + drift
     if (low > 0 or high < 0) and (tick := _relative_tick(ref, cmp, context)):
-        reach = max(tick, abs(change))
-        low, high = min(low, change - reach), max(high, change + reach)
-        doubt = doubts.ONE_TICK
-    return Interval(change, low, high, doubt)
+        half_width = max(tick, abs(change))
+        low, high = min(low, change - half_width), max(high, change + half_width)
+        reason = reasons.ONE_TICK
+    return Interval(change, low, high, reason)
 
 
 def _sampling_error(ref: Estimate, cmp: Estimate, rows: int) -> float:

@@ -1,7 +1,8 @@
 """Where a series of runs changed its level. Everything is in natural logs.
 
-The tests of `cuts` run on the whole series and on windows of it, which find a change that was later
-undone. The thresholds were set by simulation; benchmarks/step_quality.py measures them.
+The tests of `change_points` run on the whole series and on windows of it, which find a change
+that was later undone. The thresholds were set by simulation; benchmarks/step_quality.py measures
+them.
 """
 
 import math
@@ -10,13 +11,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from benchjson import deps
-from benchjson.stats.cuts import Array, cusum, kernel_features, separation
+from benchjson.stats.change_points import Array, cusum, kernel_features, separation
 
 LEAST_RUNS = 3  # on each side of a step
 
 _SHORTEST_WINDOW = 20
 _LEAST_RUNS_INSIDE = 5  # where a window's edge is not the series' own
-# (runs, the z to beat). It rises with the places, and then the windows, that are tried.
+# (runs, the z to beat). It rises with the positions, and then the windows, that are tried.
 _THRESHOLDS = ((10, 2.6), (40, 2.75), (100, 3.22), (400, 3.35), (4000, 3.7))
 _WINDOW_PENALTY = 0.35
 _USUAL_AUTOCORRELATION = 0.2  # of the features; the thresholds allow for this much
@@ -27,31 +28,31 @@ _ANY_VALUE = 0.1  # runs' worth of likelihood that even an unseen value gets
 _Z_95_PERCENT = 1.96
 
 
-class Shift(NamedTuple):
-    place: int  # of the first run at the new level
+class ChangePoint(NamedTuple):
+    position: int  # of the first run at the new level
     change: float
     low: float
     high: float
-    plausible: list[int]  # places that fit nearly as well
+    plausible: list[int]  # positions that fit nearly as well
 
 
-def find_steps(series: Array, least_change: float) -> list[list[Shift]]:
+def find_steps(series: Array, least_change: float) -> list[list[ChangePoint]]:
     """For each row of `series`."""
     numpy = deps.require("numpy")
     count, length = series.shape
-    found: list[list[Shift]] = [[] for _ in range(count)]
+    found: list[list[ChangePoint]] = [[] for _ in range(count)]
     if length < 2 * LEAST_RUNS:
         return found
     windows = list(_windows(length))
-    strengths, places = (
+    strengths, positions = (
         numpy.stack(parts, axis=1)
-        for parts in zip(*(_best_cut(series, *window) for window in windows), strict=True)
+        for parts in zip(*(_best_change_point(series, *window) for window in windows), strict=True)
     )
     for row in numpy.flatnonzero(strengths.max(axis=1) > 1):
         seeds = [
-            (strength, place, *window)
-            for strength, place, window in zip(
-                strengths[row].tolist(), places[row].tolist(), windows, strict=True
+            (strength, position, *window)
+            for strength, position, window in zip(
+                strengths[row].tolist(), positions[row].tolist(), windows, strict=True
             )
             if strength > 1
         ]
@@ -70,8 +71,8 @@ def _windows(length: int) -> Iterator[tuple[int, int]]:
         pieces *= 2
 
 
-def _best_cut(series: Array, start: int, end: int) -> tuple[Array, Array]:
-    """For each row, the strength of the best cut, which counts above 1, and its place."""
+def _best_change_point(series: Array, start: int, end: int) -> tuple[Array, Array]:
+    """For each row, the best change point's strength, which counts above 1, and position."""
     numpy = deps.require("numpy")
     values, size, length = series[:, start:end], end - start, series.shape[1]
     before = numpy.arange(1, size)
@@ -90,57 +91,57 @@ def _best_cut(series: Array, start: int, end: int) -> tuple[Array, Array]:
 
 
 def _segmented(values: Array, seeds: list[tuple[float, int, int, int]]) -> list[int]:
-    """Cut at the strongest place, and go on in both parts."""
-    places, parts = [], [(0, values.shape[1])]
+    """Split at the strongest position, and go on in both parts."""
+    positions, parts = [], [(0, values.shape[1])]
     while parts:
         start, end = parts.pop()
         if end - start < 2 * LEAST_RUNS:
             continue
-        strength, place = _best_cut(values, start, end)
+        strength, position = _best_change_point(values, start, end)
         choices = [seed[:2] for seed in seeds if start <= seed[2] and seed[3] <= end]
-        best, at = max([(float(strength[0]), int(place[0])), *choices])
+        best, at = max([(float(strength[0]), int(position[0])), *choices])
         if best > 1:
-            places.append(at)
+            positions.append(at)
             parts += [(start, at), (at, end)]
-    return sorted(places)
+    return sorted(positions)
 
 
-def _confirmed(values: Array, places: list[int], least_change: float) -> list[Shift]:
-    """Settle each place between its neighbours, and drop the weakest until all hold."""
+def _confirmed(values: Array, positions: list[int], least_change: float) -> list[ChangePoint]:
+    """Settle each position between its neighbours, and drop the weakest until all hold."""
     row = values[0]
-    while places:
-        edges, shifts = [0, *places, len(row)], []
+    while positions:
+        edges, points = [0, *positions, len(row)], []
         for number in range(1, len(edges) - 1):
             start, end = edges[number - 1], edges[number + 1]
-            plausible = _plausible_places(row, start, edges[number], end)
+            plausible = _plausible_positions(row, start, edges[number], end)
             edges[number] = plausible[0]
-            shifts.append(
-                Shift(plausible[0], *_size_of_step(row, start, plausible[0], end), plausible)
+            points.append(
+                ChangePoint(plausible[0], *_size_of_step(row, start, plausible[0], end), plausible)
             )
-        places = edges[1:-1]
-        doubt = _autocorrelation_factor(row, edges)
+        positions = edges[1:-1]
+        inflation = _autocorrelation_factor(row, edges)
         margins = [
             min(
-                abs(shift.change) / max(least_change, 1e-12),
-                _hold(values, start, end, shift, doubt),
+                abs(point.change) / max(least_change, 1e-12),
+                _hold(values, start, end, point, inflation),
             )
-            for shift, start, end in zip(shifts, edges, edges[2:], strict=False)
+            for point, start, end in zip(points, edges, edges[2:], strict=False)
         ]
         if min(margins) >= 1:
-            return shifts
-        del places[margins.index(min(margins))]
+            return points
+        del positions[margins.index(min(margins))]
     return []
 
 
-def _hold(values: Array, start: int, end: int, shift: Shift, doubt: float) -> float:
+def _hold(values: Array, start: int, end: int, point: ChangePoint, inflation: float) -> float:
     """Above 1 if the step stands between its neighbours, or in a window centred on it."""
-    if shift.low <= 0 <= shift.high:
+    if point.low <= 0 <= point.high:
         return 0.0
-    reach = min(shift.place - start, end - shift.place) + _SHORTEST_WINDOW
-    near = max(start, shift.place - reach), min(end, shift.place + reach)
-    strengths = [float(_best_cut(values, *span)[0][0]) for span in {(start, end), near}]
+    radius = min(point.position - start, end - point.position) + _SHORTEST_WINDOW
+    near = max(start, point.position - radius), min(end, point.position + radius)
+    strengths = [float(_best_change_point(values, *span)[0][0]) for span in {(start, end), near}]
     separated = separation(values[:, near[0] : near[1]]).max() > 1
-    return max(strengths) * _ALREADY_PAID / (1 if separated else doubt)
+    return max(strengths) * _ALREADY_PAID / (1 if separated else inflation)
 
 
 def _autocorrelation_factor(row: Array, edges: list[int]) -> float:
@@ -153,38 +154,41 @@ def _autocorrelation_factor(row: Array, edges: list[int]) -> float:
     return math.sqrt((1 + likely) / (1 - likely) / usual)
 
 
-def _plausible_places(row: Array, start: int, place: int, end: int) -> list[int]:
+def _plausible_positions(row: Array, start: int, position: int, end: int) -> list[int]:
     """Best first."""
     numpy = deps.require("numpy")
     if end - start < 2 * LEAST_RUNS:
-        return [place]
+        return [position]
     z = cusum(row[None, start:end])[0, LEAST_RUNS - 1 : 1 - LEAST_RUNS]
-    place = start + LEAST_RUNS + int(z.argmax())
-    start, end = max(start, place - _MOST_RUNS_FOR_SIZE), min(end, place + _MOST_RUNS_FOR_SIZE)
-    values, change = row[start:end], _size_of_step(row, start, place, end)[0]
+    position = start + LEAST_RUNS + int(z.argmax())
+    start, end = (
+        max(start, position - _MOST_RUNS_FOR_SIZE),
+        min(end, position + _MOST_RUNS_FOR_SIZE),
+    )
+    values, change = row[start:end], _size_of_step(row, start, position, end)[0]
     # The noise has a shape of its own: a run may be far slower than its level, but not faster.
-    noise = numpy.concatenate([row[start:place], row[place:end] - change])
+    noise = numpy.concatenate([row[start:position], row[position:end] - change])
     width = max(float(numpy.median(abs(noise - numpy.median(noise)))), abs(change) / 10, 1e-6)
     before, after = (
         numpy.exp(-0.5 * ((level[:, None] - noise) / width) ** 2).sum(axis=1) + _ANY_VALUE
         for level in (values, values - change)
     )
     fit = numpy.log(before / after).cumsum()[LEAST_RUNS - 1 : -LEAST_RUNS]
-    # The middle of the likely places is off by less than the likeliest is.
+    # The middle of the likely positions is off by less than the likeliest is.
     mass = numpy.exp(fit - fit.max()).cumsum()
     middle = int(numpy.searchsorted(mass, mass[-1] / 2))
     close = [middle, *numpy.flatnonzero(fit >= fit.max() - _PLAUSIBLE_LOSS)]
     return [start + LEAST_RUNS + int(offset) for offset in close]
 
 
-def _size_of_step(row: Array, start: int, place: int, end: int) -> tuple[float, float, float]:
+def _size_of_step(row: Array, start: int, position: int, end: int) -> tuple[float, float, float]:
     """The median of all differences across it (Hodges and Lehmann), and its 95% interval."""
     numpy = deps.require("numpy")
-    before = row[max(start, place - _MOST_RUNS_FOR_SIZE) : place]
-    after = row[place : min(end, place + _MOST_RUNS_FOR_SIZE)]
+    before = row[max(start, position - _MOST_RUNS_FOR_SIZE) : position]
+    after = row[position : min(end, position + _MOST_RUNS_FOR_SIZE)]
     differences = numpy.sort((after[:, None] - before).ravel())
     pairs = len(differences)
-    reach = _Z_95_PERCENT * math.sqrt(pairs * (len(before) + len(after) + 1) / 12)
-    outer = max(math.floor(pairs / 2 - reach), 0)
+    half_width = _Z_95_PERCENT * math.sqrt(pairs * (len(before) + len(after) + 1) / 12)
+    outer = max(math.floor(pairs / 2 - half_width), 0)
     middle = (differences[pairs // 2] + differences[~(pairs // 2)]) / 2
     return float(middle), float(differences[outer]), float(differences[~outer])

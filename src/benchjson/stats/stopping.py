@@ -2,8 +2,12 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
+from typing import Any
+
+from benchjson.errors import UsageError
+from benchjson.options import LimitOptions, check_names
 
 CRITERIA = ("stdrel", "entropy", "sample-count")
 GPU_MAX_NOISE = 0.005
@@ -11,7 +15,7 @@ GPU_MAX_NOISE = 0.005
 
 @dataclass(frozen=True)
 class Limits:
-    """For all of a state's visits together. Times are seconds; ratios are fractions."""
+    """For all of a state's processes together. Times are seconds; ratios are fractions."""
 
     min_samples: int = 10
     min_time: float = 0.3
@@ -29,18 +33,23 @@ class Limits:
 
     def __post_init__(self) -> None:
         if self.stopping_criterion not in CRITERIA:
-            raise ValueError(f"stopping_criterion must be one of {', '.join(CRITERIA)}")
+            raise UsageError(f"stopping_criterion must be one of {', '.join(CRITERIA)}")
         for name in ("min_samples", "target_samples"):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < 1:
-                raise ValueError(f"{name} must be a whole number of at least 1")
+                raise UsageError(f"{name} must be a whole number of at least 1")
         for name in (field.name for field in fields(self) if field.name != "stopping_criterion"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
-                raise ValueError(f"{name} must be a number of at least 0")
+                raise UsageError(f"{name} must be a number of at least 0")
 
     @property
     def seconds_until_hung(self) -> float:
         return max(20 * self.timeout, 30) if self.hang_limit is None else self.hang_limit
+
+
+def make_limits(options: Mapping[str, Any]) -> Limits:
+    check_names(options, LimitOptions)
+    return Limits(**options)
 
 
 class StdRel:
@@ -113,8 +122,8 @@ class SampleCount:
         return "sample-count" if self._left <= 0 else None
 
 
-class VisitStop:
-    """Ends one visit: it takes its share of whatever the earlier visits left of the limits."""
+class ProcessStop:
+    """Ends one process run: it takes its share of whatever the earlier ones left of the limits."""
 
     def __init__(
         self,
@@ -125,7 +134,7 @@ class VisitStop:
         done: int,
         left: int,
     ) -> None:
-        """`done` visits came before, taking `walltime`; `left` remain, this one included."""
+        """`done` processes came before, taking `walltime`; `left` remain, this one included."""
         self._samples_due = max(1, math.ceil((limits.min_samples - len(earlier)) / left))
         self._timeout = max(limits.timeout - walltime, 0) / left
         self._time_due = 0.0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# Slow spells only add time, so a low percentile repeats where the median does not.
+# Slow periods only add time, so a low percentile repeats where the median does not.
 FLOOR_PERCENTILE = 2
 LEAST_SAMPLES_FOR_NOISE = 5
 
@@ -12,7 +12,7 @@ LEAST_SAMPLES_FOR_NOISE = 5
 class SampleSummary(NamedTuple):
     size: int
     mean: float
-    stdev: float  # infinite with too few samples
+    stdev: float
     min: float
     floor: float
     q1: float
@@ -22,16 +22,16 @@ class SampleSummary(NamedTuple):
 
     @property
     def noise(self) -> float:
-        return self.stdev / self.mean if self.mean else math.inf
+        known = self.mean and self.size >= LEAST_SAMPLES_FOR_NOISE
+        return self.stdev / self.mean if known else math.inf
 
 
 def summarize(samples: Sequence[float]) -> SampleSummary:
     ordered = sorted(samples)
     size = len(ordered)
     mean = math.fsum(ordered) / size
-    stdev = _stdev(ordered, mean) if size >= LEAST_SAMPLES_FOR_NOISE else math.inf
-    levels = (0, FLOOR_PERCENTILE, 25, 50, 75, 100)
-    return SampleSummary(size, mean, stdev, *(percentile(ordered, level) for level in levels))
+    levels = (percentile(ordered, level) for level in (0, FLOOR_PERCENTILE, 25, 50, 75, 100))
+    return SampleSummary(size, mean, _stdev(ordered, mean) if size > 1 else 0.0, *levels)
 
 
 def describe(samples: Sequence[float]) -> dict[str, float]:

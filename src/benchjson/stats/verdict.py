@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from benchjson.stats import doubts, replicated
+from benchjson.stats import reasons, replicated
 from benchjson.stats.evidence import Context, Estimate
 from benchjson.stats.interval import LARGEST_LOG, Interval, log_ratio
 from benchjson.stats.paired import find_pairs, paired_interval
@@ -31,7 +31,6 @@ class Judgement(Struct, gc=False):
 
     verdict: Verdict
     reason: str | None = None
-    statistic: str | None = None
     change: float | None = None
     low: float | None = None
     high: float | None = None
@@ -39,31 +38,25 @@ class Judgement(Struct, gc=False):
 
 
 def judge(
-    ref: Estimate, cmp: Estimate, higher_is_better: bool, thresholds: Thresholds, context: Context
+    ref: Estimate,
+    cmp: Estimate,
+    statistic: str,
+    higher_is_better: bool,
+    thresholds: Thresholds,
+    context: Context,
 ) -> Judgement:
-    """Judge single, replicated or paired evidence by the best statistic that both sides have."""
+    """Judge single, replicated or paired evidence by a statistic that both sides have."""
     pairs = find_pairs(ref.replicates, cmp.replicates) if ref.replicates else []
-    is_replicated = len(ref.replicates) > 1 and len(cmp.replicates) > 1
     on_cpu = ref.behaviour == "cpu"
-    preferred = (
-        ("median",) if on_cpu and pairs else ("floor", "median") if on_cpu and is_replicated else ()
-    )
-    for statistic in (*preferred, *ref.statistics):
-        if statistic in ref.statistics and statistic in cmp.statistics:
-            break
-    else:
-        measured = ref.statistics and cmp.statistics
-        return Judgement("UNSURE", doubts.NO_METRIC if measured else doubts.NO_SAMPLES)
-
     before, after = ref.statistics[statistic], cmp.statistics[statistic]
-    if ref.behaviour == "exact" and min(before, after) == 0:  # no ratio, and no doubt either
+    if (
+        ref.behaviour == "exact" and min(before, after) == 0
+    ):  # no ratio, and nothing uncertain either
         if before == after:
-            return Judgement("SAME", None, statistic, 0.0, 0.0, 0.0)
-        return Judgement(
-            "FAST" if (after > before) == higher_is_better else "SLOW", None, statistic
-        )
+            return Judgement("SAME", None, 0.0, 0.0, 0.0)
+        return Judgement("FAST" if (after > before) == higher_is_better else "SLOW")
     if not (0 < before < math.inf and 0 < after < math.inf):
-        return Judgement("UNSURE", doubts.NOT_POSITIVE, statistic)
+        return Judgement("UNSURE", reasons.NOT_POSITIVE)
     log_change = math.log(after) - math.log(before)
     change = after / before - 1 if log_change < LARGEST_LOG else math.exp(LARGEST_LOG)
     same_within = thresholds.same_within
@@ -72,26 +65,26 @@ def judge(
 
     if len(pairs) > 1:
         by_mean = on_cpu and statistic == "mean"
-        times = paired_interval(pairs, cmp.looks, context.rows, same_within, by_mean)
+        times = paired_interval(pairs, cmp.checks, context.rows, same_within, by_mean)
         interval = _in_metric(times, ref, cmp)
         change = math.expm1(min(interval.change, LARGEST_LOG))
-    elif flaw := (doubts.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
-        return Judgement("UNSURE", flaw, statistic, change, pairs=len(pairs) or None)
-    elif is_replicated:
+    elif flaw := (reasons.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
+        return Judgement("UNSURE", flaw, change, pairs=len(pairs) or None)
+    elif ref.replicated and cmp.replicated:
         interval = _replicated_interval(ref, cmp, log_change, statistic, context)
     else:
         interval = single_run_interval(ref, cmp, log_change, context)
 
     low = math.expm1(min(interval.low, LARGEST_LOG))
     high = math.expm1(min(interval.high, LARGEST_LOG))
-    found = Judgement("UNSURE", None, statistic, change, low, high, len(pairs) or None)
+    found = Judgement("UNSURE", None, change, low, high, len(pairs) or None)
     excludes_zero = low > 0 or high < 0
     if excludes_zero and abs(change) >= thresholds.min_change:
         found.verdict = "FAST" if (low > 0) == higher_is_better else "SLOW"
     elif -same_within <= low and high <= same_within:
         found.verdict = "SAME"
     else:
-        found.reason = doubts.SMALL_CHANGE if excludes_zero else interval.doubt
+        found.reason = reasons.SMALL_CHANGE if excludes_zero else interval.reason
     return found
 
 
@@ -107,11 +100,11 @@ def _replicated_interval(
         )
         return _in_metric(found, ref, cmp)
     means = ([r.mean for r in side.replicates] for side in (ref, cmp))
-    reach = replicated.welch_reach(next(means), next(means), context.rows)
+    half_width = replicated.welch_half_width(next(means), next(means), context.rows)
     if runs >= _RUNS_THAT_SHOW_DRIFT:
-        return single_run_interval(ref, cmp, change, context, MeasuredDrift(reach, runs))
+        return single_run_interval(ref, cmp, change, context, MeasuredDrift(half_width, runs))
     interval = single_run_interval(ref, cmp, change, context)
-    interval.stretch(change - reach, change + reach, doubts.FEW_REPLICATES)
+    interval.stretch(change - half_width, change + half_width, reasons.FEW_REPLICATES)
     return interval
 
 
@@ -120,12 +113,12 @@ def _in_metric(times: Interval, ref: Estimate, cmp: Estimate) -> Interval:
     if not ref.work:
         return times
     work = log_ratio(ref.work, cmp.work)
-    return Interval(work - times.change, work - times.high, work - times.low, times.doubt)
+    return Interval(work - times.change, work - times.high, work - times.low, times.reason)
 
 
 def _flaw(side: Estimate) -> str | None:
     if side.samples == 1:
-        return None if side.averaged else doubts.ONE_SAMPLE
+        return None if side.averaged else reasons.ONE_SAMPLE
     if side.noise is not None and not 0 <= side.noise < math.inf:
-        return doubts.NO_NOISE
+        return reasons.NO_NOISE
     return None

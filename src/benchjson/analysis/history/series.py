@@ -1,82 +1,89 @@
 """Runs in order become one series per state."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator
 
 from benchjson import deps
-from benchjson.analysis.history.order import nights_and_programs
-from benchjson.analysis.history.snapshot import MOST_STATISTICS, Description, Identity, Snapshot
+from benchjson.analysis.history.runs import COLUMNS, Followed, RunFigures, nights_and_programs
 from benchjson.analysis.history.values import Series
-from benchjson.analysis.metrics import is_better_when_higher
-from benchjson.results import tags
-from benchjson.results.discovery import printable_path
-from benchjson.results.selection import Selection
+from benchjson.analysis.rules import Rules
+from benchjson.analysis.walltime import numbered
+from benchjson.errors import InputError
+from benchjson.paths import printable_path
+from benchjson.results.identity import DeviceId, Devices, StateKey, join_devices
+from benchjson.results.metrics import is_better_when_higher
+from benchjson.results.observations import Observation
 
 
-def make_series(
-    runs: list[Snapshot], selection: Selection, higher_is_better: bool | None
-) -> Iterator[Series]:
+def make_series(runs: list[RunFigures], rules: Rules) -> list[Series]:
     numpy = deps.require("numpy")
-    layout = nights_and_programs([run.path for run in runs])
-    contested = _in_several_programs(runs, layout) if layout else set()
-    numbers: dict[tuple[Identity, str | None], int] = {}
-    described: list[Description] = []
+    devices: Devices = {}
+    ids = [join_devices(devices, run.file.devices) for run in runs]
+
+    def on_shared_devices(position: int) -> Iterator[Followed]:
+        for key, source, state in runs[position].states:
+            yield key.on(ids[position][key.device]), source, state
+
+    layout = nights_and_programs([run.file.path for run in runs])
+    ambiguous = layout and _in_several_programs(map(on_shared_devices, range(len(runs))), layout)
+    numbers: dict[tuple[StateKey, str, str | None], int] = {}
+    described: list[Observation] = []
     owners = []
-    for place, run in enumerate(runs):
-        program = printable_path(layout[place][1]) if layout else None
+    for position in range(len(runs)):
+        program = printable_path(layout[position][1]) if layout else None
         own = []
-        for identity, description in run.states:
-            key = (identity, program if contested and identity in contested else None)
-            if (number := numbers.setdefault(key, len(numbers))) == len(described):
-                described.append(description)
+        for key, source, state in on_shared_devices(position):
+            name = key, source, program if ambiguous and (key, source) in ambiguous else None
+            if (number := numbers.setdefault(name, len(numbers))) == len(described):
+                described.append(state)
             own.append(number)
         owners.append(numpy.array(own, dtype=int))
-
-    filters = [
-        (key[0].benchmark, d.benchmark_index, dict(d.axes))
-        for key, d in zip(numbers, described, strict=True)
-    ]
-    selection.check_all_used(filters)
+    rules.selection.check_all_used([state.filtered_by for state in described])
     owner = numpy.concatenate(owners)
     order = owner.argsort(kind="stable")
-    places = numpy.repeat(numpy.arange(len(runs)), list(map(len, owners)))[order]
+    positions = numpy.repeat(numpy.arange(len(runs)), list(map(len, owners)))[order]
     values = numpy.concatenate([numpy.asarray(run.values) for run in runs])
-    values = values.reshape(-1, MOST_STATISTICS)[order]
-    ends = numpy.bincount(owner).cumsum().tolist()
-    for (identity, program), description, state, start, end in zip(
-        numbers, described, filters, [0, *ends], ends, strict=False
+    values = values.reshape(-1, len(COLUMNS))[order]
+    ends, names, series = numpy.bincount(owner).cumsum().tolist(), _device_names(devices), []
+    for (key, source, program), state, start, end in zip(
+        numbers, described, [0, *ends], ends, strict=False
     ):
-        column, known = _steadiest_shared(values[start:end])
-        if selection.holds(*state) and known.any():
-            yield Series(
-                identity.benchmark,
-                description.device,
-                state[2],
-                description.pow2_axes,
-                identity.repeat,
-                program,
-                identity.source,
-                description.statistics[column],
-                tags.UNIT_OF_HINT.get(description.hint or ""),
-                bool(higher_is_better or is_better_when_higher(identity.source, description.hint)),
-                places[start:end][known],
-                values[start:end, column][known],
+        # One statistic for all runs, since a change of statistic would look like a step.
+        known = (values[start:end] > 0) & (values[start:end] < math.inf)
+        column = int(known.sum(axis=0).argmax())
+        known, unit = known[:, column], state.measured.unit
+        if rules.selection.holds(*state.filtered_by) and known.any():
+            series.append(
+                Series(
+                    *(key.benchmark, names[key.device], dict(state.axes), state.pow2_axes),
+                    *(key.repeat, program, source),
+                    COLUMNS[column] or next(iter(state.measured.statistics)),
+                    unit,
+                    bool(rules.higher_is_better or is_better_when_higher(source, unit)),
+                    positions[start:end][known],
+                    values[start:end, column][known],
+                )
             )
+    if not series:
+        raise InputError(
+            "no selected state has a value above zero; choose other states or another --metric"
+        )
+    return series
 
 
-def _steadiest_shared(values: Any) -> tuple[int, Any]:
-    """One statistic for all runs, since a change of statistic would look like a step."""
-    known = values == values  # NaN is not
-    column = int(known.sum(axis=0).argmax())
-    return column, known[:, column]
+def _device_names(devices: Devices) -> dict[DeviceId, str]:
+    names = numbered([device.name for device in devices.values()])
+    return dict(zip(devices, names, strict=True))
 
 
-def _in_several_programs(runs: list[Snapshot], layout: list[tuple[str, str]]) -> set[Identity]:
+def _in_several_programs(
+    runs: Iterable[Iterable[Followed]], layout: list[tuple[str, str]]
+) -> set[tuple[StateKey, str]]:
     """Unrelated programs may use one name, and their times must not mix."""
-    nights: dict[str, set[Identity]] = {}
-    contested: set[Identity] = set()
-    for run, (night, _) in zip(runs, layout, strict=True):
-        own, seen = {identity for identity, _ in run.states}, nights.setdefault(night, set())
-        contested |= own & seen
+    nights: dict[str, set[tuple[StateKey, str]]] = {}
+    ambiguous = set()
+    for states, (night, _) in zip(runs, layout, strict=True):
+        own, seen = {state[:2] for state in states}, nights.setdefault(night, set())
+        ambiguous |= own & seen
         seen |= own
-    return contested
+    return ambiguous

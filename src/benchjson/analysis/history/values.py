@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from benchjson.base_report import Report
 from benchjson.results.view import Axes
 
 
@@ -45,10 +44,10 @@ class StepGroup(Struct):
 
     commit: str | None
     after: str
-    steps: list[int]  # places in the history's `steps`, worst first
+    steps: list[int]  # positions in the history's `steps`, worst first
 
 
-class History(Report):
+class History(Struct):
     steps: list[Step]  # in the order of their groups, the latest first
     groups: list[StepGroup]
     runs: list[RunLabel]
@@ -70,8 +69,8 @@ class Series(Struct):
     statistic: str
     unit: str | None
     higher_is_better: bool
-    runs: Any  # an array of places in the history's `runs`
+    runs: Any  # an array of positions in the history's `runs`
     values: Any
-    places: list[int] = []  # in `values`: the first run after each step
+    positions: list[int] = []  # in `values`: the first run after each step
     levels: list[float] = []  # the median of each stretch between steps
     steps: list[Step] = []

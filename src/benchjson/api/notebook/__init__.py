@@ -1,1 +1,1 @@
-"""What takes the place of torch.utils.benchmark: `Timer`, `Measurement`, `Compare` and `save`."""
+"""Measurements that 0.2.0 pickled name the module in here, and must go on loading."""

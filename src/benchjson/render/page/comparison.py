@@ -1,11 +1,11 @@
 """A comparison as a page."""
 
 from benchjson.analysis.comparison import Comparison
+from benchjson.paths import short_names
 from benchjson.render import units
-from benchjson.render.compare_text import summary_markdown
+from benchjson.render.comparison import summary_blocks
 from benchjson.render.labels import device_label, metric_label, state_labels
-from benchjson.render.page.document import Words, document
-from benchjson.results.discovery import short_names
+from benchjson.render.page.frame import Words, page, rounded
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -29,13 +29,9 @@ def comparison_page(comparison: Comparison) -> str:
             ]
         )
     data = {"kind": "comparison", "higherIsBetter": comparison.higher_is_better, "rows": rows}
-    return document(
+    return page(
         " against ".join(short_names([comparison.cmp, comparison.ref])),
-        summary_markdown(comparison, None, with_worst=False),
+        summary_blocks(comparison, with_worst=False),
         comparison.warnings,
         data | {"words": words.all()},
     )
-
-
-def rounded(number: float | None) -> float | None:
-    return None if number is None else float(f"{number:.5g}")

@@ -6,10 +6,17 @@ from typing import Any
 from benchjson import deps
 from benchjson.analysis.history.steps import harm
 from benchjson.analysis.history.values import History, Series
-from benchjson.render import escape, history_text, units
+from benchjson.render import escape, units
+from benchjson.render.document import Block, Paragraph
+from benchjson.render.history import (
+    groups_table,
+    history_summary,
+    history_title,
+    run_name,
+    short_name,
+)
 from benchjson.render.labels import metric_label, state_labels
-from benchjson.render.page.comparison import rounded
-from benchjson.render.page.document import Words, document
+from benchjson.render.page.frame import Words, page, rounded
 from benchjson.stats.steps import LEAST_RUNS
 
 _MOST_GROUPS = 12
@@ -18,7 +25,7 @@ _MOST_FINE_VALUES = 1_500_000
 _DIGITS = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_"
 
 
-def history_page(history: History, series: list[Series]) -> str:
+def history_page(history: History, series: list[Series], warnings: list[str]) -> str:
     words, rows = Words(), []
     width = 2 if sum(len(one.values) for one in series) <= _MOST_FINE_VALUES else 1
     presences: dict[bytes, tuple[int, list[int]]] = {}  # most states are in the same runs
@@ -47,14 +54,14 @@ def history_page(history: History, series: list[Series]) -> str:
                 [rounded(level / scale) for level in one.levels],
                 [
                     [
-                        place,
+                        position,
                         rounded(step.change),
                         units.format_change(step.change),
                         units.format_interval(step.low, step.high),
                         step.verdict,
                         step is worst,
                     ]
-                    for place, step in zip(one.places, one.steps, strict=True)
+                    for position, step in zip(one.positions, one.steps, strict=True)
                 ],
             ]
         )
@@ -69,21 +76,21 @@ def history_page(history: History, series: list[Series]) -> str:
             [
                 escape.visible(text)
                 for text in (
-                    history_text.short_name(run.commit, run.file),
-                    history_text.run_name(run),
+                    short_name(run.commit, run.file),
+                    run_name(run),
                 )
             ]
             for run in history.runs
         ],
     }
-    summary = [history_text.history_summary(history)]
+    summary: list[Block] = [history_summary(history)]
     if history.groups:
-        summary.append(history_text.groups_table(history, history.groups[:_MOST_GROUPS]))
+        summary.append(groups_table(history, history.groups[:_MOST_GROUPS]))
     if (earlier := len(history.groups) - _MOST_GROUPS) > 0:
         summary.append(
-            f"The table below also has the steps of {earlier} earlier runs or commits.\n"
+            Paragraph(f"The table below also has the steps of {earlier} earlier runs or commits.")
         )
-    return document(history_text.history_title(history), summary, history.warnings, data)
+    return page(history_title(history), summary, warnings, data)
 
 
 def _spans(runs: Any) -> list[int]:
@@ -95,10 +102,10 @@ def _spans(runs: Any) -> list[int]:
 
 
 def _packed(values: Any, low: float, high: float, width: int) -> str:
-    """Each value's place between `low` and `high`, on a log scale, as `width` digits."""
+    """Each value's position between `low` and `high`, on a log scale, as `width` digits."""
     numpy = deps.require("numpy")
     span = math.log(high) - math.log(low)
     shares = (numpy.log(values) - math.log(low)) / (span or 1)
     levels = numpy.rint(shares.clip(0, 1) * (len(_DIGITS) ** width - 1)).astype(int)
-    places = numpy.stack(divmod(levels, len(_DIGITS))[-width:], axis=1)
-    return str(numpy.frombuffer(_DIGITS, "u1")[places].tobytes().decode())
+    digits = numpy.stack(divmod(levels, len(_DIGITS))[-width:], axis=1)
+    return str(numpy.frombuffer(_DIGITS, "u1")[digits].tobytes().decode())

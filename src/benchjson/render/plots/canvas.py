@@ -29,7 +29,7 @@ class Page(NamedTuple):
 
     size: tuple[float, float]  # inches
     draw: Callable[[Figure], None]
-    placed: bool = False  # it sets its own margins; matplotlib's layout would double its time
+    has_margins: bool = False  # of its own; matplotlib's layout would double its time
 
 
 def theme(dark: bool) -> dict[Any, Any]:

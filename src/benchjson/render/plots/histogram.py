@@ -1,32 +1,31 @@
 """Each state's samples, with the runs overlaid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from benchjson.analysis.points import Histogram, Point
+from benchjson.analysis.plotted import Histogram, histogram_of
 from benchjson.render import units
 from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 from benchjson.render.plots.naming import split_shared, state_parts
+from benchjson.results.observations import Observation
 
 _SHAPE = (5, 4)
 _PANEL = (3.7, 2.4)
 
 
-def histogram_pages(
-    states: list[list[Point]], count: Callable[[list[Point]], Histogram]
-) -> list[canvas.Page]:
-    """`count` is called as each page is drawn, so only that page's samples are in memory."""
+def histogram_pages(states: list[list[Observation]]) -> list[canvas.Page]:
+    """Samples are read as each page is drawn, so only that page's are in memory."""
     panels = [list(part) for runs in states for part in canvas.chunks(runs, len(canvas.PALETTE))]
-    return [_page(chunk, count) for chunk in canvas.chunks(panels, _SHAPE[0] * _SHAPE[1])]
+    return [_page(chunk) for chunk in canvas.chunks(panels, _SHAPE[0] * _SHAPE[1])]
 
 
-def _page(panels: Sequence[list[Point]], count: Callable[[list[Point]], Histogram]) -> canvas.Page:
-    runs = list(dict.fromkeys(point.run for panel in panels for point in panel))
+def _page(panels: Sequence[list[Observation]]) -> canvas.Page:
+    runs = list(dict.fromkeys(point.file for panel in panels for point in panel))
     parts = state_parts([panel[0] for panel in panels])
     if len(runs) > 1:
         parts = [{key: text for key, text in p.items() if key[0] != "run"} for p in parts]
@@ -53,7 +52,7 @@ def _page(panels: Sequence[list[Point]], count: Callable[[list[Point]], Histogra
             row, column = divmod(number, columns)
             corner = column * (width + legend_width) + 0.6, top + row * height + title_height
             axes = canvas.add_axes(figure, *corner, width - 0.85, height - title_height - 0.5)
-            _draw(axes, count(points), title, page_runs)
+            _draw(axes, histogram_of(points), title, page_runs)
         canvas.add_title(figure, heading)
         if page_runs and len(runs) > 1:
             handles = [Patch(color=color) for color in canvas.PALETTE[: len(runs)]]
@@ -64,15 +63,15 @@ def _page(panels: Sequence[list[Point]], count: Callable[[list[Point]], Histogra
         (width + legend_width) * columns,
         top + height * -(-len(panels) // columns) + legend_height,
     )
-    return canvas.Page(size, draw, placed=True)
+    return canvas.Page(size, draw, has_margins=True)
 
 
 def _draw(axes: Axes, histogram: Histogram, title: str, page_runs: list[str] | None) -> None:
     size, symbol = units.choose_scale(histogram.edges[-1], "s")
     edges = histogram.edges / size
     for number, (point, shares) in enumerate(zip(histogram.points, histogram.shares, strict=True)):
-        color = canvas.PALETTE[page_runs.index(point.run) if page_runs else number]
-        label = canvas.shorten(point.run, 24)
+        color = canvas.PALETTE[page_runs.index(point.file) if page_runs else number]
+        label = canvas.shorten(point.file, 24)
         xs, ys = edges.repeat(2), [0, *(shares * 100).repeat(2), 0]
         axes.fill_between(xs, ys, fc=color + "66", ec=color, lw=1, label=f" {label}")
     axes.set_ylim(bottom=0)
@@ -81,9 +80,11 @@ def _draw(axes: Axes, histogram: Histogram, title: str, page_runs: list[str] | N
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_locator(MaxNLocator(4))
     outside = f"; {histogram.outside} outside" if histogram.outside else ""
-    axes.set_xlabel(canvas.with_unit(metric_label(histogram.points[0].metric), symbol) + outside)
+    axes.set_xlabel(
+        canvas.with_unit(metric_label(histogram.points[0].measured.source), symbol) + outside
+    )
     axes.set_ylabel("samples (%)")
-    # Fixed places spare matplotlib from measuring every tick again.
+    # Fixed positions spare matplotlib from measuring every tick again.
     axes.set_title(title, loc="left", fontsize=8.5, y=1)
     box = axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted()).size  # inches
     axes.xaxis.set_label_coords(0.5, -0.27 / box[1])

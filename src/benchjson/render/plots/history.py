@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from benchjson.analysis.history.values import RunLabel, Series
 from benchjson.render import units
-from benchjson.render.history_text import series_name, short_name
+from benchjson.render.history import series_name, short_name
 from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 
@@ -24,13 +24,13 @@ def history_pages(runs: list[RunLabel], series: list[Series]) -> list[canvas.Pag
 def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
     size, symbol = units.choose_scale(float(series.values.min()), series.unit)
     axes.plot(series.runs, series.values / size, ".", color=canvas.BLUE, markersize=4)
-    edges = [0, *series.places, len(series.values)]
+    edges = [0, *series.positions, len(series.values)]
     for level, (start, end) in zip(series.levels, pairwise(edges), strict=True):
         span = series.runs[start] - 0.5, series.runs[end - 1] + 0.5
         axes.plot(span, [level / size] * 2, color=canvas.GREY, linewidth=1.5)
-    for place, step in zip(series.places, series.steps, strict=True):
+    for position, step in zip(series.positions, series.steps, strict=True):
         color = canvas.VERMILION if step.verdict == "SLOW" else canvas.GREEN
-        at = series.runs[place] - 0.5
+        at = series.runs[position] - 0.5
         axes.axvline(at, color=color, linestyle="--", linewidth=1)
         on_left = at > len(runs) * 0.7
         name = canvas.shorten(short_name(step.commit, step.after), 18)

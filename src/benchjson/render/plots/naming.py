@@ -1,15 +1,19 @@
 """Titles and labels that say each thing once: what all share on top, the rest by each mark."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from benchjson.analysis.comparison import Row
-from benchjson.analysis.points import Point
-from benchjson.render.labels import axis_columns
+from benchjson.render.labels import axis_columns, metric_label
+from benchjson.results.headline import headline
+from benchjson.results.observations import Observation
+from benchjson.results.view import positive
 
 Parts = dict[tuple[str, str], str]  # (kind of part, axis name): text
 
 
-def state_parts(states: Sequence[Point | Row], without_axis: str | None = None) -> list[Parts]:
+def state_parts(
+    states: Sequence[Observation | Row], without_axis: str | None = None
+) -> list[Parts]:
     columns = axis_columns([s.axes for s in states], {a for s in states for a in s.pow2_axes})
     several_ids = len({state.device_id for state in states} - {None}) > 1
     parts = []
@@ -25,7 +29,7 @@ def state_parts(states: Sequence[Point | Row], without_axis: str | None = None) 
                 },
                 ("repeat", ""): f"#{state.repeat}" if state.repeat > 1 else "",
                 ("device", ""): device + state.device,
-                ("run", ""): state.run if isinstance(state, Point) else state.file,
+                ("run", ""): state.file,
             }
         )
     return parts
@@ -42,3 +46,14 @@ def _join(parts: Parts) -> str:
         text for (kind, _), text in parts.items() if kind not in ("device", "run") and text
     )
     return " · ".join(filter(None, [state, parts.get(("device", "")), parts.get(("run", ""))]))
+
+
+def headline_label(points: Iterable[Observation]) -> str:
+    """Names every statistic that stands for one of the points."""
+    labels = (metric_label(point.measured.source, headline(point.measured)) for point in points)
+    return " or ".join(dict.fromkeys(labels))
+
+
+def stdev_share(point: Observation) -> float:
+    """Of its value, for a band or a line around it, which must stay above zero."""
+    return min(positive(point.measured.noise) or 0.0, 0.9)

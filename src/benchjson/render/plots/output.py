@@ -1,23 +1,62 @@
 """Pages to files, windows or figures."""
 
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 from warnings import catch_warnings, simplefilter, warn
 
 import matplotlib
 from matplotlib.figure import Figure
+from msgspec import Struct
 
-from benchjson.errors import UsageError
+from benchjson.errors import Warnings
 from benchjson.render.plots.canvas import Page, theme
+from benchjson.results.parallel import map_in_order
+from benchjson.results.writer import writing
 
-Mapper = Callable[[Callable[[Any], list[str]], list[Any]], list[list[str]]]
+MAX_PAGES = 40
+
+Documents = dict[str | None, list[Page]]  # by the path to write
+
+_BYTES_LIKE_A_PAGE = 40 << 20  # of JSON, in the time that they take
+
+
+class Drawing(Struct):
+    kind: str
+    files: list[str]
+    figures: list[Any]  # matplotlib's, a page each; only if neither saved nor shown
+    warnings: list[str]
+
+
+def draw(
+    kind: str, documents: Documents, window: bool, dark: bool, jobs: int | None, warnings: Warnings
+) -> Drawing:
+    """Pages without a path open in a `window`, or go to a new file where there is no display."""
+    done = Drawing(kind, [], [], [])
+    with _themed(dark, warnings):
+        for path, pages in documents.items():
+            if len(pages) > MAX_PAGES:
+                text = f"drew the first {MAX_PAGES} of {len(pages)} pages"
+                warnings.add("left out", f"{text}; choose states with -b and -a")
+                pages = pages[:MAX_PAGES]
+            if path is None and not window:
+                done.figures += map(_make_figure, pages)
+            elif path or not _show(pages):
+                done.files += _save(pages, path or _unused_path(kind), jobs)
+    done.warnings = warnings.texts()
+    return done
+
+
+def _unused_path(kind: str) -> str:
+    names = (f"bench-{kind}{f'-{n}' if n > 1 else ''}.png" for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 @contextmanager
-def drawing(dark: bool, warnings: list[str]) -> Iterator[None]:
-    """Everything in this module must be called inside this context."""
+def _themed(dark: bool, warnings: Warnings) -> Iterator[None]:
     with matplotlib.rc_context(theme(dark)), catch_warnings(record=True) as caught:
         simplefilter("always", UserWarning)
         yield
@@ -28,39 +67,39 @@ def drawing(dark: bool, warnings: list[str]) -> Iterator[None]:
         for warning in caught
         if _is_for_users(warning.category)
     ):
-        warnings.append(message)
+        warnings.add("plot", message)
 
 
 def _is_for_users(category: type[Warning]) -> bool:
     return issubclass(category, UserWarning) and not issubclass(category, DeprecationWarning)
 
 
-def make_figure(page: Page, new_figure: Any = Figure) -> Figure:
-    figure: Figure = new_figure(figsize=page.size, layout=None if page.placed else "constrained")
+def _make_figure(page: Page, new_figure: Any = Figure) -> Figure:
+    figure: Figure = new_figure(
+        figsize=page.size, layout=None if page.has_margins else "constrained"
+    )
     page.draw(figure)
     return figure
 
 
-def save(pages: Sequence[Page], path: str, each: Mapper) -> list[str]:
+def _save(pages: Sequence[Page], path: str, jobs: int | None) -> list[str]:
     """A PDF holds every page; other formats get out.png, out-page2.png and so on."""
     stem, suffix = os.path.splitext(path)
-    try:
+    with writing(path):
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         if suffix.lower() == ".pdf":
             from matplotlib.backends.backend_pdf import PdfPages
 
             with PdfPages(path) as document:
                 for page in pages:
-                    document.savefig(make_figure(page))
+                    document.savefig(_make_figure(page))
             return [path]
         paths = [path, *(f"{stem}-page{number}{suffix}" for number in range(2, len(pages) + 1))]
-        for message in {
-            m for own in each(_save_page, list(zip(pages, paths, strict=True))) for m in own
-        }:
+        work, sizes = list(zip(pages, paths, strict=True)), [_BYTES_LIKE_A_PAGE] * len(pages)
+        # Pages cannot be pickled, so only forked processes can help.
+        for message in set(chain(*map_in_order(_save_page, work, sizes, 1 if jobs == 1 else None))):
             warn(message, stacklevel=1)
         return paths
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}; choose another path") from None
 
 
 def _save_page(job: tuple[Page, str]) -> list[str]:
@@ -69,11 +108,11 @@ def _save_page(job: tuple[Page, str]) -> list[str]:
     quick = {"pil_kwargs": {"compress_level": 2}} if path.lower().endswith(".png") else {}
     with catch_warnings(record=True) as caught:
         simplefilter("always", UserWarning)
-        make_figure(page).savefig(path, **quick)  # type: ignore[arg-type]
+        _make_figure(page).savefig(path, **quick)  # type: ignore[arg-type]
     return [str(w.message) for w in caught if _is_for_users(w.category)]
 
 
-def show(pages: Sequence[Page]) -> bool:
+def _show(pages: Sequence[Page]) -> bool:
     """Open the pages in windows and wait until they are closed. False if there is no display."""
     from matplotlib import pyplot
 
@@ -85,6 +124,6 @@ def show(pages: Sequence[Page]) -> bool:
     if not probe.canvas.required_interactive_framework:
         return False
     for page in pages:
-        make_figure(page, pyplot.figure)
+        _make_figure(page, pyplot.figure)
     pyplot.show()
     return True

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -9,15 +11,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from benchjson.analysis.comparison import Comparison, Row
-from benchjson.analysis.points import Point
 from benchjson.analysis.walltime import WalltimeBy
 from benchjson.render import units
 from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 from benchjson.render.plots.canvas import Page
-from benchjson.render.plots.naming import Parts, split_shared, state_parts
-from benchjson.render.walltime_text import PHASE_HEADERS
+from benchjson.render.plots.naming import (
+    Parts,
+    headline_label,
+    split_shared,
+    state_parts,
+    stdev_share,
+)
+from benchjson.render.walltime import PHASE_HEADERS
 from benchjson.results import tags
+from benchjson.results.identity import grouped
+from benchjson.results.observations import Observation
 
 ROWS_PER_PAGE = 50
 
@@ -58,33 +67,29 @@ def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
     return _pages(f"{comparison.cmp} against {comparison.ref}", parts, draw)
 
 
-def bar_pages(points: list[Point]) -> list[Page]:
+def bar_pages(points: list[Observation]) -> list[Page]:
     """A bar per point, with its noise. All points have one metric."""
-    order: dict[object, int] = {}
-    points = sorted(  # a state's runs go side by side
-        points,
-        key=lambda p: order.setdefault((p.benchmark, p.device_id, *p.axes.items()), len(order)),
-    )
+    points = list(chain(*grouped(points, attrgetter("key"))))  # a state's runs go side by side
     first = points[0]
-    runs = list(dict.fromkeys(point.run for point in points))
-    label = metric_label(first.metric, first.statistic)
+    runs = list(dict.fromkeys(point.file for point in points))
+    label = headline_label(points)
 
     def draw(axes: Axes, span: range) -> None:
         shown = [points[y] for y in span]
-        size, symbol = units.choose_scale(max(point.value for point in shown), first.unit)
+        size, symbol = units.choose_scale(max(point.value for point in shown), first.measured.unit)
         values = [point.value / size for point in shown]
         bars = axes.barh(
             span,
             values,
             0.7,
-            xerr=[abs(v) * min(p.noise or 0, 1) for v, p in zip(values, shown, strict=True)],
-            color=[canvas.PALETTE[runs.index(p.run) % len(canvas.PALETTE)] for p in shown],
+            xerr=[abs(v) * stdev_share(p) for v, p in zip(values, shown, strict=True)],
+            color=[canvas.PALETTE[runs.index(p.file) % len(canvas.PALETTE)] for p in shown],
             ecolor=canvas.GREY,
         )
-        texts = [units.format_quantity(point.value, point.unit) for point in shown]
+        texts = [units.format_quantity(point.value, point.measured.unit) for point in shown]
         axes.bar_label(bars, texts, padding=3, fontsize=8)
         axes.margins(x=0.2)
-        if first.metric == tags.UTILIZATION:
+        if first.measured.source == tags.UTILIZATION:
             axes.axvline(100, color=canvas.VERMILION, linewidth=1, linestyle="--", label="peak")
             axes.set_xlim(0, max(100, *values) * 1.15)
         axes.set_xlabel(canvas.wrap(canvas.with_unit(label, symbol) + "; lines show ±1 stdev", 6))
@@ -137,13 +142,19 @@ def _pages(heading: str, parts: Sequence[Parts], draw: Callable[[Axes, range], N
         draw(axes, span)
         axes.set_ylim(span[-1] + 0.7, span[0] - 0.7)
         # Ticks would do, but each is five artists.
-        place = axes.get_yaxis_transform()
-        guides = LineCollection([[(0, y), (1, y)] for y in span], transform=place, zorder=0.5)
+        transform = axes.get_yaxis_transform()
+        guides = LineCollection([[(0, y), (1, y)] for y in span], transform=transform, zorder=0.5)
         guides.set(color=canvas.GREY, alpha=0.2, linewidth=0.8)
         axes.add_collection(guides, autolim=False)
         for y in span:
             axes.text(
-                -0.008, y, labels[y], transform=place, ha="right", va="center", size=_LABEL_POINTS
+                -0.008,
+                y,
+                labels[y],
+                transform=transform,
+                ha="right",
+                va="center",
+                size=_LABEL_POINTS,
             )
         part = f"\nrows {span[0] + 1} to {span[-1] + 1} of {len(labels)}" * paged
         canvas.add_title(figure, (title + part).strip("\n"))
@@ -157,7 +168,7 @@ def _pages(heading: str, parts: Sequence[Parts], draw: Callable[[Axes, range], N
         Page(
             (width, top + _ROW_INCHES * (len(span) + 3) + 0.9),
             partial(draw_page, span),
-            placed=True,
+            has_margins=True,
         )
         for span in spans
     ]

@@ -8,15 +8,15 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from benchjson.analysis.points import Point, grouped, sweep_axis
+from benchjson.analysis.plotted import sweep_axis
 from benchjson.render import units
-from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
-from benchjson.render.plots.naming import split_shared, state_parts
+from benchjson.render.plots.naming import headline_label, split_shared, state_parts, stdev_share
 from benchjson.render.plots.rows import bar_pages
-from benchjson.results.view import without_axis
+from benchjson.results.identity import grouped
+from benchjson.results.observations import Observation
 
-Line = list[Point]
+Line = list[Observation]
 
 _PANEL = (8.4, 4.0)
 _MOST_LINES = 8
@@ -25,22 +25,26 @@ _MOST_MARKERS = 30
 _DASHES = ("-", "--", ":", "-.")
 
 
-def scaling_pages(points: list[Point], along: str | None) -> list[canvas.Page]:
+def scaling_pages(points: list[Observation], along: str | None) -> list[canvas.Page]:
     """Benchmarks with no axis to sweep become bars, so nothing is left out."""
     panels: list[Callable[[Axes], None]] = []
-    unswept: list[Point] = []
-    for group in grouped(points, lambda p: (p.benchmark, p.device_id, frozenset(p.axes), p.metric)):
+    unswept: list[Observation] = []
+    for group in grouped(
+        points, lambda p: (p.benchmark, p.device_id, frozenset(p.axes), p.measured.source)
+    ):
         if axis := along or sweep_axis(group):
             panels += [partial(_draw, axis, lines) for lines in _facets(group, axis)]
         else:
             unswept += group
     pages = canvas.grid_pages(panels, (3, 2 if len(panels) > 2 else 1), _PANEL)
-    return pages + [page for g in grouped(unswept, lambda p: p.metric) for page in bar_pages(g)]
+    return pages + [
+        page for g in grouped(unswept, lambda p: p.measured.source) for page in bar_pages(g)
+    ]
 
 
-def _facets(points: list[Point], axis: str) -> Iterator[Sequence[Line]]:
-    """Split by the other axes, first to last, until every line can have its own look."""
-    runs = len({point.run for point in points})
+def _facets(points: list[Observation], axis: str) -> Iterator[Sequence[Line]]:
+    """Split by the other axes, first to last, until every line can have its own style."""
+    runs = len({point.file for point in points})
     others = [name for name in points[0].axes if name != axis]
     settings = grouped(points, partial(_setting, axis))
     room = min(len(canvas.PALETTE), max(1, _MOST_LINES // runs))
@@ -50,7 +54,7 @@ def _facets(points: list[Point], axis: str) -> Iterator[Sequence[Line]]:
             yield from _facets(part, axis)
         return
     for chunk in canvas.chunks(settings, room):
-        lines = [line for setting in chunk for line in grouped(setting, lambda p: p.run)]
+        lines = [line for setting in chunk for line in grouped(setting, lambda p: p.file)]
         yield from canvas.chunks(lines, len(canvas.PALETTE)) if len(chunk) == 1 else [lines]
 
 
@@ -60,29 +64,29 @@ def _draw(axis: str, lines: Sequence[Line], axes: Axes) -> None:
     values = [point.value for point in points]
     position, log_x = _set_x_axis(axes, axis, points)
     log_y = log_x and min(values) > 0 and max(values) > 8 * min(values)
-    size, symbol = units.choose_scale(min(values) if log_y else max(values), first.unit)
+    size, symbol = units.choose_scale(min(values) if log_y else max(values), first.measured.unit)
 
     title, names = split_shared(state_parts([line[0] for line in lines], axis))
-    runs = list(dict.fromkeys(point.run for point in points))
+    runs = list(dict.fromkeys(point.file for point in points))
     keys = list(dict.fromkeys(_setting(axis, line[0]) for line in lines))
     for line, name in zip(lines, names, strict=True):
-        run, setting = runs.index(line[0].run), keys.index(_setting(axis, line[0]))
-        look = setting if len(keys) > 1 else run
+        run, setting = runs.index(line[0].file), keys.index(_setting(axis, line[0]))
+        style = setting if len(keys) > 1 else run
         line = sorted(line, key=lambda point: position[point.axes[axis]])
         xs = [position[point.axes[axis]] for point in line]
         ys = [point.value / size for point in line]
-        color = canvas.PALETTE[look]
+        color = canvas.PALETTE[style]
         axes.plot(
             xs,
             ys,
             color=color,
             linestyle=_DASHES[run % len(_DASHES)],
-            marker=canvas.MARKERS[look],
+            marker=canvas.MARKERS[style],
             markersize=4,
             markevery=math.ceil(len(xs) / _MOST_MARKERS),
             label=canvas.wrap(name, 2.6),
         )
-        bands = [min(point.noise or 0.0, 0.9) * y for point, y in zip(line, ys, strict=True)]
+        bands = [stdev_share(point) * y for point, y in zip(line, ys, strict=True)]
         lows = [y - band for y, band in zip(ys, bands, strict=True)]
         highs = [y + band for y, band in zip(ys, bands, strict=True)]
         axes.fill_between(xs, lows, highs, color=color, alpha=0.2, linewidth=0)
@@ -92,14 +96,14 @@ def _draw(axis: str, lines: Sequence[Line], axes: Axes) -> None:
         canvas.label_decades(axes.yaxis, max(values) / min(values))
     elif min(values) >= 0:
         axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
-    label = canvas.with_unit(metric_label(first.metric, first.statistic), symbol)
+    label = canvas.with_unit(headline_label(points), symbol)
     axes.set_ylabel(canvas.wrap(label + ", ±1 stdev", 3.2))
     axes.set_title(canvas.wrap(title, 6.6), loc="left")
     if len(lines) > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
 
 
-def _set_x_axis(axes: Axes, axis: str, points: list[Point]) -> tuple[dict[Any, float], bool]:
+def _set_x_axis(axes: Axes, axis: str, points: list[Observation]) -> tuple[dict[Any, float], bool]:
     """Where each value lies, and whether the scale is logarithmic."""
     values: list[Any] = list(dict.fromkeys(point.axes[axis] for point in points))
     axes.set_xlabel(canvas.wrap(axis, 5, 1))
@@ -130,5 +134,5 @@ def _set_x_axis(axes: Axes, axis: str, points: list[Point]) -> tuple[dict[Any, f
     return {value: float(value) for value in values}, log
 
 
-def _setting(axis: str, point: Point) -> object:
-    return point.repeat, without_axis(point.axes, axis)
+def _setting(axis: str, point: Observation) -> object:
+    return point.key.without(axis)

@@ -1,25 +1,26 @@
 """Every sample of a run against the time of day, to match a spike with a system log."""
 
-from collections.abc import Callable
 from datetime import timezone
 from functools import partial
 
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-from benchjson.analysis.points import Point, Trace, grouped
+from benchjson.analysis.plotted import trace
 from benchjson.render import units
 from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 from benchjson.render.plots.naming import split_shared, state_parts
+from benchjson.results.identity import grouped
+from benchjson.results.observations import Observation
 
 
-def timeline_pages(points: list[Point], trace: Callable[[Point], Trace]) -> list[canvas.Page]:
-    panels = [partial(_draw, run, trace) for run in grouped(points, lambda point: point.run)]
+def timeline_pages(points: list[Observation]) -> list[canvas.Page]:
+    panels = [partial(_draw, run) for run in grouped(points, lambda point: point.file)]
     return canvas.grid_pages(panels, (3, 1), (12.0, 4.2))
 
 
-def _draw(points: list[Point], trace: Callable[[Point], Trace], axes: Axes) -> None:
+def _draw(points: list[Observation], axes: Axes) -> None:
     title, names = split_shared(state_parts(points))
     # Many states cannot be told apart by colour, so each is shown against its own median.
     relative = len(points) > len(canvas.PALETTE)
@@ -44,7 +45,7 @@ def _draw(points: list[Point], trace: Callable[[Point], Trace], axes: Axes) -> N
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=timezone.utc))  # type: ignore[no-untyped-call]
     axes.set_xlabel("time (UTC)")
-    label = " or ".join(sorted({metric_label(point.metric) for point in points}))
+    label = " or ".join(sorted({metric_label(point.measured.source) for point in points}))
     axes.set_ylabel(
         f"{label} / the state's median" if relative else canvas.with_unit(label, symbol)
     )

@@ -9,20 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from benchjson import __version__
-from benchjson.errors import InputError
 from benchjson.results import tags
-from benchjson.results.making import (
-    NVBENCH_FORMAT,
-    declare_axes,
-    make_axis_datum,
-    make_number,
-    make_statistics,
-    state_name,
-)
+from benchjson.results.json_text import malformed
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
     Benchmark,
     Device,
+    InlineSamples,
     Meta,
     Result,
     RunInfo,
@@ -30,7 +23,14 @@ from benchjson.results.model import (
     State,
     Summary,
 )
-from benchjson.results.unwritten import InlineSamples
+from benchjson.results.summaries import (
+    NVBENCH_FORMAT,
+    declare_axes,
+    make_axis_datum,
+    make_number,
+    make_statistics,
+    state_name,
+)
 from benchjson.results.view import Axes
 from benchjson.stats.summary import describe
 
@@ -60,11 +60,7 @@ def decode(path: str, data: bytes, kind: type[File], tool: str) -> File:
     try:
         return msgspec.json.decode(data, type=kind, strict=False)
     except msgspec.ValidationError as error:
-        raise malformed(path, tool, error) from None
-
-
-def malformed(path: str, tool: str, problem: object) -> InputError:
-    return InputError(f"{path}: malformed {tool} result: {problem}; write it again")
+        raise malformed(path, error, tool) from None
 
 
 def run_info(source: str, data: bytes, **known: Any) -> RunInfo:

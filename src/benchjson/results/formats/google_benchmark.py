@@ -1,6 +1,7 @@
 """Google Benchmark's JSON: a row per repetition, then rows of aggregates and of complexity."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -10,9 +11,10 @@ from msgspec import Struct
 from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
-from benchjson.results.formats.google_names import parse_name
-from benchjson.results.making import make_number
+from benchjson.results.json_text import malformed
 from benchjson.results.model import Result, Summary
+from benchjson.results.summaries import make_number
+from benchjson.results.view import Axes
 
 _TOOL = "Google Benchmark"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -21,6 +23,10 @@ _RATES = {
     "items_per_second": (tags.ITEM_RATES[1], "Items/s"),
 }
 _HINTS = dict.fromkeys(("max_bytes_used", "total_allocated_bytes", "net_heap_growth"), "bytes")
+_SETTING = re.compile(
+    r"(min_time|min_warmup_time|iterations|repeats):[\d.e+-]+|(real|manual|process)_time"
+)
+_NAMED_ARGUMENT = re.compile(r"([^:]+):([^:].*)", re.DOTALL)
 
 
 class _Row(Struct, gc=False):
@@ -83,13 +89,13 @@ def read(path: str, data: bytes) -> Result[Summary]:
     file = building.decode(path, data, _File, _TOOL)
     context = file.context or _Context()
     if context.json_schema_version != 1:
-        raise building.malformed(
-            path, _TOOL, f"json_schema_version {context.json_schema_version} is not known"
+        raise malformed(
+            path, f"json_schema_version {context.json_schema_version} is not known", _TOOL
         )
     try:
         rows = msgspec.convert(file, _Rows, strict=False, from_attributes=True).benchmarks
     except msgspec.ValidationError as error:
-        raise building.malformed(path, _TOOL, error) from None
+        raise malformed(path, error, _TOOL) from None
     _mark_old_aggregates(rows)
 
     instances: dict[tuple[str, int | None, int | None], _Instance] = {}
@@ -100,8 +106,7 @@ def read(path: str, data: bytes) -> Result[Summary]:
             fits.setdefault(parse_name(name)[0], []).extend(_complexity(row))
             continue
         if row.real_time is None and not (row.error_occurred or row.skipped or row.aggregate_name):
-            problem = f"there is no real_time at `$.benchmarks[{number}]`"
-            raise building.malformed(path, _TOOL, problem)
+            raise malformed(path, "there is no real_time", _TOOL, f"$.benchmarks[{number}]")
         key = (name, row.family_index, row.per_family_instance_index)
         instance = instances.get(key) or instances.setdefault(key, _Instance([], {}, []))
         if row.aggregate_name:
@@ -202,3 +207,37 @@ def _complexity(row: _Row) -> Iterator[Summary]:
             yield building.own_figure(name, seconds, "duration", hidden=True)
     if row.rms is not None and math.isfinite(row.rms):
         yield building.own_figure("rms", row.rms, "percentage", hidden=True)
+
+
+def parse_name(run_name: str) -> tuple[str, Axes, str]:
+    """`Fixture/copy/8/rows:2/real_time/threads:4` as a name, axes and settings."""
+    first, *parts = _split(run_name)
+    names, settings = [first], []
+    axes: Axes = {}
+    for part in parts:
+        if _SETTING.fullmatch(part):
+            settings.append(part)
+            continue
+        named = _NAMED_ARGUMENT.fullmatch(part)
+        value = building.number_or_text(named[2] if named else part)
+        if isinstance(value, str) and not (named or axes):
+            names.append(part)
+            continue
+        name = named[1] if named else f"arg{len(axes)}"
+        axes[f"{name}_{len(axes)}" if name in axes else name] = value
+    return "/".join(names), axes, "/".join(settings)
+
+
+def _split(run_name: str) -> list[str]:
+    """A slash inside template arguments belongs to them."""
+    pieces = run_name.split("/")
+    if "<" not in run_name or run_name.count("<") != run_name.count(">"):
+        return pieces
+    parts: list[list[str]] = []
+    depth = 0
+    for piece in pieces:
+        if depth <= 0:
+            parts.append([])
+        parts[-1].append(piece)
+        depth += piece.count("<") - piece.count(">")
+    return ["/".join(part) for part in parts]

@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from benchjson.errors import InputError
+from benchjson.errors import FileError
 from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
-from benchjson.results.formats.command_template import recover_template
+from benchjson.results.json_text import malformed
 from benchjson.results.model import Result, Scalar, Summary
 
 TOOL = "hyperfine"
@@ -24,6 +24,7 @@ _SERIES = {
 }
 _OWN_NAMES = {"time_user": "user", "time_system": "system"}  # as in 1.x, so that the two compare
 _HINTS = {"second": "duration", "byte": "bytes"}
+_STEPS_PER_CHARACTER = 20  # backtracking is rare; a name that needs more keeps its own text
 
 
 class _Parameter(Struct):
@@ -77,15 +78,13 @@ class _File(Struct):
 
 def read(path: str, data: bytes) -> Result[Summary]:
     if (version := building.decode(path, data, _Version, TOOL).schema_version) > 2:
-        raise InputError(
-            f"{path}: hyperfine's schema_version {version} is newer than the 2 that this "
-            "benchjson reads; upgrade benchjson"
-        )
+        problem = f"hyperfine's schema_version {version} is newer than the 2"
+        raise FileError(path, f"{problem} that this benchjson reads", "upgrade benchjson")
     file = building.decode(path, data, _File, TOOL)
     for number, command in enumerate(file.results):
         _as_version_2(command)
-        if problem := _flaw(command):
-            raise building.malformed(path, TOOL, f"`$.results[{number}]` {problem}")
+        if flaw := _flaw(command):
+            raise malformed(path, f"a command {flaw}", TOOL, f"$.results[{number}]")
     texts = [_parameter_texts(command) for command in file.results]
     values = {
         name: _typed([own[name] for own in texts if name in own])
@@ -199,3 +198,49 @@ def _names(commands: list[_Command], texts: list[dict[str, str]]) -> list[str]:
             for number in numbers:
                 names[number] = template
     return names
+
+
+def recover_template(cases: list[tuple[str, dict[str, str]]]) -> str | None:
+    """The text that gives each command when its parameters are put in, if there is one.
+
+    hyperfine records `sleep 1` and `sleep 2`, but not the `sleep {n}` that they came from.
+    """
+    commands = [command for command, _ in cases]
+    values = {name: [own[name] for _, own in cases] for name in cases[0][1]}
+    varying = {name: found for name, found in values.items() if len(set(found)) > 1}
+    pieces = _common_pieces(commands, varying)
+    if pieces is None:
+        return None
+    # With one value there is no evidence, so it counts only where it stands as a whole word.
+    constant = {
+        found[0]: name for name, found in values.items() if name not in varying and found[0]
+    }
+    words = "|".join(map(re.escape, sorted(constant, key=len, reverse=True))) or "(?!)"
+    placeholders = "|".join(re.escape(f"{{{name}}}") for name in values)
+    return re.sub(
+        rf"{placeholders}|(?<![^\W_])({words})(?![^\W_])",
+        lambda found: f"{{{constant[found[1]]}}}" if found[1] else found[0],
+        "".join(pieces),
+    )
+
+
+def _common_pieces(commands: list[str], varying: dict[str, list[str]]) -> list[str] | None:
+    """A depth-first search. Each step takes one parameter, or one character, from every command."""
+    ends = [len(command) for command in commands]
+    pieces: list[str] = []
+    stack = [([0] * len(commands), 0, "")]
+    for _ in range(_STEPS_PER_CHARACTER * (ends[0] + 1)):
+        if not stack:
+            break
+        offsets, depth, piece = stack.pop()
+        pieces[depth:] = [piece]
+        if offsets == ends:
+            return pieces
+        character = commands[0][offsets[0] : offsets[0] + 1]
+        choices = [(character, [character] * len(commands))] if character else []
+        choices += [(f"{{{name}}}", found) for name, found in reversed(varying.items())]
+        for label, texts in choices:
+            if all(map(str.startswith, commands, texts, offsets)):
+                after = [offset + len(text) for offset, text in zip(offsets, texts, strict=True)]
+                stack.append((after, depth + 1, label))
+    return None

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from benchjson.errors import InputError
+from benchjson.errors import FileError
 from benchjson.results import tags
 from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
-from benchjson.results.making import make_number
-from benchjson.results.model import Result, Summary
-from benchjson.results.unwritten import Replicates
+from benchjson.results.json_text import malformed
+from benchjson.results.model import Replicates, Result, Summary
+from benchjson.results.summaries import make_number
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.summary import median
 
@@ -55,9 +55,11 @@ class _File(Struct):
 def read(path: str, data: bytes) -> Result[Summary]:
     file = building.decode(path, data, _File, _TOOL)
     if str(file.version) not in _VERSIONS:
-        raise InputError(
-            f"{path}: pyperf's format {file.version} is not one that this benchjson reads "
-            f"({', '.join(_VERSIONS)}); upgrade benchjson, or run the benchmarks again"
+        raise FileError(
+            path,
+            f"pyperf's format {file.version} is not one that this benchjson reads "
+            f"({', '.join(_VERSIONS)})",
+            "upgrade benchjson, or run the benchmarks again",
         )
     levels = [_levels(file, benchmark) for benchmark in file.benchmarks]
     first = levels[0]
@@ -77,7 +79,7 @@ def read(path: str, data: bytes) -> Result[Summary]:
     entries = []
     for number, (benchmark, own) in enumerate(zip(file.benchmarks, levels, strict=True)):
         if (name := _find(own, "name")) is None:
-            raise building.malformed(path, _TOOL, f"`$.benchmarks[{number}]` has no name")
+            raise malformed(path, "a benchmark has no name", _TOOL, f"$.benchmarks[{number}]")
         entries.append(_entry(name, benchmark, own, info.run))
     return building.build_result(entries, info)
 

@@ -145,24 +145,26 @@ def _entry(name: str, axes: Axes, test: _Test) -> Entry:
 
 def _axes(tests: list[_Test]) -> Iterator[Axes]:
     """A value that cannot name itself the same way in every run goes by pytest's id for it."""
-    places: dict[str, list[int]] = {}
+    positions: dict[str, list[int]] = {}
     for test in tests:
         if not test.params:
             yield {} if test.param is None else {"id": test.param}
             continue
         axes: Axes = {}
-        for own_place, (name, value) in enumerate(test.params.items()):
+        for own_position, (name, value) in enumerate(test.params.items()):
             label = _label(value)
             if label is None and len(pieces := (test.param or "").split("-")) == len(test.params):
-                if name not in places:
-                    places[name] = _places_in_id(tests, name, len(pieces))
-                fitting = [place for place in places[name] if place < len(pieces)] or [own_place]
-                label = pieces[own_place if own_place in fitting else fitting[0]]
+                if name not in positions:
+                    positions[name] = _positions_in_id(tests, name, len(pieces))
+                fitting = [position for position in positions[name] if position < len(pieces)] or [
+                    own_position
+                ]
+                label = pieces[own_position if own_position in fitting else fitting[0]]
             axes[name] = (test.param or "?") if label is None else label
         yield axes
 
 
-def _places_in_id(tests: list[_Test], name: str, length: int) -> list[int]:
+def _positions_in_id(tests: list[_Test], name: str, length: int) -> list[int]:
     """The pieces of the ids that change exactly when the parameter does. Keys may be re-sorted."""
     cases = [
         (repr(test.params.get(name)), pieces)
@@ -171,10 +173,10 @@ def _places_in_id(tests: list[_Test], name: str, length: int) -> list[int]:
     ]
     values = len({value for value, _ in cases})
     return [
-        place
-        for place in range(length)
-        if len({pieces[place] for _, pieces in cases}) == values
-        and len({(value, pieces[place]) for value, pieces in cases}) == values
+        position
+        for position in range(length)
+        if len({pieces[position] for _, pieces in cases}) == values
+        and len({(value, pieces[position]) for value, pieces in cases}) == values
     ]
 
 

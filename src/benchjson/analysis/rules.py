@@ -1,0 +1,139 @@
+"""What to judge and by which thresholds: from the options, `[tool.benchjson]` or a file."""
+
+import math
+import os
+import sys
+from collections.abc import Iterable
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+
+from benchjson import deps
+from benchjson.errors import UsageError
+from benchjson.options import VerdictOptions, parse_percent
+from benchjson.paths import path_text
+from benchjson.results.metrics import parse_metric
+from benchjson.results.selection import names_benchmark, selection_of
+from benchjson.stats.verdict import Thresholds, Verdict
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+DEFAULT_FAIL_ON: tuple[Verdict, ...] = ("SLOW", "FAILED")
+_KEYS = 'min-change, same-within, fail-on and [benchmarks."PATTERN"] tables'
+
+
+class _Limits(Struct, rename="kebab", forbid_unknown_fields=True):
+    min_change: float | str | None = None
+    same_within: float | str | None = None
+
+
+class _Table(_Limits):
+    fail_on: str | list[str] | None = None
+    benchmarks: dict[str, Any] = {}
+
+
+# (benchmark pattern, fractions by threshold name). Later layers override earlier ones.
+_Layers = list[tuple[str, dict[str, float]]]
+_Config = tuple[_Layers, tuple[Verdict, ...]]
+
+
+class Rules:
+    """Making them checks the options, so that nothing is read or measured in vain."""
+
+    def __init__(self, options: VerdictOptions) -> None:
+        self.metric = parse_metric(options.get("metric"))
+        self.higher_is_better = options.get("higher_is_better")  # None: as the metric implies
+        self.selection = selection_of(options)
+        self.ignore_devices = options.get("ignore_devices", False)
+        self.device_ids = options.get("reference_devices"), options.get("compare_devices")
+        self.changed_only = options.get("changed", False)
+        self.hide_below = options.get("threshold_diff", 0.0)
+        self._layers, self.fail_on = _load_config(path_text(options.get("config")))
+        if (fail_on := options.get("fail_on")) is not None:
+            self.fail_on = _parse_fail_on(fail_on)
+        flags = {"min_change": options.get("min_change"), "same_within": options.get("same_within")}
+        given = {name: value for name, value in flags.items() if value is not None}
+        for name, value in given.items():
+            if not 0 <= value < math.inf:
+                raise UsageError(f"{name} is {value!r}; give a fraction of at least 0")
+        self._layers.append(("*", given))
+        self._thresholds: dict[str, Thresholds] = {}
+
+    def thresholds(self, benchmark: str) -> Thresholds:
+        if benchmark not in self._thresholds:
+            chosen: dict[str, float] = {}
+            for pattern, values in self._layers:
+                if pattern == "*" or names_benchmark(pattern, benchmark):
+                    chosen.update(values)
+            self._thresholds[benchmark] = Thresholds(**chosen)
+        return self._thresholds[benchmark]
+
+
+def _load_config(path: str | None) -> _Config:
+    """Read `path`, or else the nearest pyproject.toml at or above the working directory."""
+    named = path is not None
+    path = path if named else _nearest_pyproject()
+    if path is None:
+        return [], DEFAULT_FAIL_ON
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            text = file.read()
+        if not named and "benchjson" not in text:
+            return [], DEFAULT_FAIL_ON
+        document = _toml().loads(text)
+        if "tool" in document or os.path.basename(path) == "pyproject.toml":
+            document = dict(document.get("tool", {})).get("benchjson", {})
+        return _parse_config(document)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}; check --config") from None
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: {error}; the keys are {_KEYS}") from None
+    except (ValueError, TypeError, RecursionError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _parse_fail_on(names: str | Iterable[str]) -> tuple[Verdict, ...]:
+    words = [
+        word.strip().upper() for word in (names.split(",") if isinstance(names, str) else names)
+    ]
+    if words == ["NEVER"]:
+        return ()
+    for word in words:
+        if word not in VERDICTS:
+            choices = ", ".join(VERDICTS).lower()
+            raise UsageError(f"fail-on: {word.lower()!r} is not a verdict; use never, or {choices}")
+    return tuple(verdict for verdict in VERDICTS if verdict in words)
+
+
+def _parse_config(document: object) -> _Config:
+    table = msgspec.convert(document, _Table)
+    layers = [("*", _fractions(table))]
+    for pattern, limits in table.benchmarks.items():
+        try:
+            layers.append((pattern, _fractions(msgspec.convert(limits, _Limits))))
+        except (ValueError, msgspec.ValidationError) as error:
+            raise UsageError(
+                f"benchmarks.{pattern!r}: {error}; set min-change or same-within"
+            ) from None
+    return (layers, DEFAULT_FAIL_ON if table.fail_on is None else _parse_fail_on(table.fail_on))
+
+
+def _fractions(limits: _Limits) -> dict[str, float]:
+    given = {"min_change": limits.min_change, "same_within": limits.same_within}
+    return {name: parse_percent(str(value)) for name, value in given.items() if value is not None}
+
+
+def _nearest_pyproject() -> str | None:
+    directory = os.getcwd()
+    while not os.path.isfile(path := os.path.join(directory, "pyproject.toml")):
+        if directory == (directory := os.path.dirname(directory)):
+            return None
+    return path
+
+
+def _toml() -> Any:
+    if sys.version_info >= (3, 11):
+        import tomllib
+
+        return tomllib
+    return deps.require("tomli")

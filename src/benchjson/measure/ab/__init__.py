@@ -1,1 +1,0 @@
-"""Measuring two versions interleaved: their trees, their isolation, and their turns."""

@@ -1,0 +1,180 @@
+"""A comparison as a report."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from benchjson.analysis.comparison import Comparison, Row, Winner
+from benchjson.render import units
+from benchjson.render.document import (
+    Block,
+    Bullets,
+    Column,
+    Grid,
+    Heading,
+    Line,
+    Paragraph,
+    Sheet,
+    Span,
+    repeat_column,
+    text_columns,
+)
+from benchjson.render.labels import (
+    axis_columns,
+    change_columns,
+    device_label,
+    metric_label,
+    sheet_around_axes,
+    state_label,
+)
+from benchjson.render.report import Report
+from benchjson.stats.reasons import REMEDIES
+
+_CSV_BEFORE_AXES = ("file", "benchmark", "device", "device_id")
+_CSV_AFTER_AXES = (
+    *("repeat", "metric", "statistic", "unit", "ref", "ref_noise", "cmp", "cmp_noise"),
+    *("change", "low", "high", "verdict", "reason"),
+)
+_table_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
+
+
+class ComparisonReport(Report, Comparison):
+    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+        yield Heading(1, f"{self.cmp} against {self.ref}")
+        for _, group in groupby(self.rows, _table_of):
+            yield from _section(list(group), self.files > 1)
+        if self.winners:
+            yield Heading(1, "Winners")
+            yield _winners(self.winners)
+        yield Heading(1, "Summary")
+        yield from summary_blocks(self)
+
+    def sheet(self) -> Sheet:
+        return sheet_around_axes(self.rows, _CSV_BEFORE_AXES, _CSV_AFTER_AXES)
+
+
+def notes_beside_data(comparison: Comparison) -> list[str]:
+    """What the Markdown summary says and a reader of JSON or CSV rows could miss."""
+    notes = [_hidden_line(comparison)] if comparison.hidden else []
+    if comparison.passed and (unsure := _unsure_line(comparison)):
+        notes.append(f"passed with {unsure}")
+    return notes
+
+
+def _unsure_line(comparison: Comparison) -> str | None:
+    """What a pass leaves open, as plain text."""
+    worst = next((row for row in comparison.worst if row.verdict == "UNSURE"), None)
+    if worst is None:
+        return None
+    state = _state_name(worst, comparison.files > 1)
+    figures = f"{units.format_change(worst.change)} {units.format_interval(worst.low, worst.high)}"
+    count = units.counted(comparison.counts["UNSURE"], "UNSURE row")
+    return f"{count}; the worst is {state}: {figures.strip() or worst.reason}"
+
+
+def _hidden_line(comparison: Comparison) -> str:
+    return f"{units.counted(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
+
+
+def _section(rows: list[Row], several_files: bool) -> Iterator[Block]:
+    first = rows[0]
+    device = device_label(first.device, first.device_id)
+    title = f"{first.file}: {first.benchmark}" if several_files else first.benchmark
+    title += f" on {device}" + (f", then {first.cmp_device}" if first.cmp_device else "")
+    columns = text_columns(axis_columns([row.axes for row in rows], first.pow2_axes), left=False)
+    columns += repeat_column([row.repeat for row in rows])
+    metrics = {(row.metric, row.statistic) for row in rows if row.metric and row.statistic}
+    if len(metrics) > 1:
+        labels = [metric_label(row.metric or "", row.statistic) for row in rows]
+        columns.append(Column("Metric", labels, left=True))
+    elif metrics:
+        title += f" ({metric_label(*metrics.pop())})"
+    yield Heading(2, title)
+    yield Grid([*columns, *_figure_columns(rows, noise=True)])
+
+
+def _winners(winners: list[Winner]) -> Grid:
+    pow2 = {axis for winner in winners for axis in winner.pow2_axes}
+    names = {"Benchmark": [winner.benchmark for winner in winners]}
+    if len({winner.device for winner in winners}) > 1:
+        names["Device"] = [winner.device for winner in winners]
+    return Grid(
+        [
+            *text_columns(names),
+            *text_columns(axis_columns([winner.axes for winner in winners], pow2)),
+            Column("Best", [" or ".join(map(str, w.values)) for w in winners], left=True),
+            Column("Against the baseline", [units.format_change(w.change) for w in winners]),
+        ]
+    )
+
+
+def _figure_columns(rows: list[Row], noise: bool) -> Iterator[Column]:
+    ref, cmp = zip(*[units.format_pair(row.ref, row.cmp, row.unit) for row in rows], strict=True)
+    yield Column("Ref", ref)
+    if noise:
+        yield Column("Ref noise", [units.format_percent(row.ref_noise) for row in rows])
+    yield Column("Cmp", cmp)
+    if noise:
+        yield Column("Cmp noise", [units.format_percent(row.cmp_noise) for row in rows])
+    if noise and any(row.ref_median for row in rows):
+        medians = [units.format_pair(row.ref_median, row.cmp_median, row.unit) for row in rows]
+        yield Column("Ref median", [pair[0] for pair in medians])
+        yield Column("Cmp median", [pair[1] for pair in medians])
+    if noise and any(row.pairs for row in rows):
+        yield Column("Pairs", [str(row.pairs or "") for row in rows])
+    yield from change_columns(rows)
+    if any(row.reason for row in rows):
+        yield Column("Reason", [row.reason or "" for row in rows], left=True)
+
+
+def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[Block]:
+    several_files = comparison.files > 1
+    counts = [
+        Span(f"{count} {verdict}", verdict)
+        for verdict, count in comparison.counts.items()
+        if count or verdict in ("FAST", "SLOW", "SAME", "UNSURE")
+    ]
+    lines: list[Line] = [[part for count in counts for part in (", ", count)][1:]]
+    if comparison.geomean_change is not None:
+        direction = "higher" if comparison.higher_is_better else "lower"
+        change = units.format_change(comparison.geomean_change)
+        lines.append(f"Geomean change: {change} ({direction} is better)")
+    if (test := comparison.self_test) and test.rows:
+        lines.append(
+            f"Self-test: {units.counted(test.false_alarms, 'false alarm')} "
+            f"in {units.counted(test.rows, 'row')}; "
+            f"in this time the machine resolves a change of {units.format_percent(test.resolves)} "
+            f"in the typical row, and {units.format_percent(test.resolves_worst)} in the worst"
+        )
+    if comparison.hidden:
+        lines.append(_hidden_line(comparison))
+    for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):
+        lines += [f"Only in {side}: {name}" for name in names]
+    if not comparison.passed:
+        causes = [f"{comparison.counts[verdict]} {verdict}" for verdict in comparison.failed_on]
+        causes += [f"{path} is unfinished" for path in comparison.unfinished]
+        lines.append(f"Gate failed: {', '.join(causes)}")
+    elif unsure := _unsure_line(comparison):
+        lines.append(f"Gate passed with {unsure}")
+    else:
+        lines.append("Gate passed")
+    yield Bullets(lines)
+
+    if with_worst and (rows := comparison.worst):
+        names = [_state_name(row, several_files) for row in rows]
+        yield Paragraph("Worst rows:")
+        yield Grid([Column("State", names, left=True), *_figure_columns(rows, noise=False)])
+    if comparison.unsure_reasons:
+        yield Paragraph("To settle the UNSURE rows:")
+        yield Bullets(
+            [
+                f"{reason} ({units.counted(count, 'row')}): {REMEDIES[reason]}"
+                for reason, count in Counter(comparison.unsure_reasons).most_common()
+            ]
+        )
+
+
+def _state_name(row: Row, with_file: bool) -> str:
+    name = f"{row.benchmark} [{row.device_id}]" if row.device_id else row.benchmark
+    return state_label(row.file if with_file else None, name, row.axes, row.pow2_axes, row.repeat)

@@ -1,0 +1,133 @@
+"""Any result as current nvbench JSON, with the fields that the model does not know."""
+
+import functools
+import operator
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Any, get_args, get_origin
+
+import msgspec
+from msgspec import Struct
+
+from benchjson.errors import UsageError
+from benchjson.paths import PathLike, is_directory
+from benchjson.results.discovery import Candidate, find_candidates
+from benchjson.results.export import Export
+from benchjson.results.inputs import Reader
+from benchjson.results.json_text import decode_file
+from benchjson.results.model import Benchmark, Datum, Result, State, Summary
+from benchjson.results.reader import decode_result, decode_strictly, decode_untyped
+from benchjson.results.writer import check_writable, write_result, writing
+
+# nvbench writes these as null where they are empty.
+_NULLABLE = {
+    Result: ("devices", "benchmarks"),
+    Benchmark: ("devices", "axes", "states"),
+    State: ("axis_values", "summaries"),
+    Datum: ("value",),
+}
+
+
+class Converted(Struct):
+    files: list[str]  # those written
+    text: str | None  # only without `output`
+    warnings: list[str]
+
+
+def convert_files(
+    paths: Sequence[PathLike], output: str | None, cpu_as_gpu: bool, force: bool, reader: Reader
+) -> Converted:
+    sources = [os.fspath(path) for path in paths] or reader.results((), lambda path, _: path)
+    files = [file for source in sources for file in find_candidates(source)]
+    if len(sources) == 1 and not (is_directory(sources[0]) or is_directory(output or "")):
+        targets = {files[0].real_path: output}
+    elif output is None or (
+        output.lower().endswith((".json", ".gz")) and not os.path.isdir(output)
+    ):
+        raise UsageError(
+            "several inputs need -o DIRECTORY; name one file's output with -o, "
+            "or join files with bench-json merge"
+        )
+    else:
+        targets = {f.real_path: os.path.join(output, f.name.removesuffix(".gz")) for f in files}
+    for target, uses in Counter(filter(None, targets.values())).items():
+        if uses > 1:
+            raise UsageError(f"two inputs would be written to {target}; convert them one at a time")
+        check_writable(target, force)
+    done = reader.each(sources, partial(_convert, targets, cpu_as_gpu))
+    for text in (text for one in done for text in one.warnings):
+        reader.warnings.add("export", text)
+    return Converted([f for one in done for f in one.files], done[0].text, reader.warnings.texts())
+
+
+def _convert(targets: Mapping[str, str | None], cpu_as_gpu: bool, file: Candidate) -> Converted:
+    source, target, done = file.path, targets[file.real_path], Converted([], None, [])
+    export = Export(source, target, cpu_as_gpu)
+
+    def decode(data: bytes) -> tuple[Result[Summary], Any]:
+        if result := decode_strictly(source, _lossless(Result[Summary]), data):
+            export.writes_nulls = True
+            return result, None
+        return decode_result(source, Summary, data), decode_untyped(source, data)
+
+    result, original = decode_file(source, decode)
+    with writing(target or "the output"):
+        content: Any = export.prepare(result)
+        if original is not None:
+            content = _graft(msgspec.to_builtins(content), original)
+        if target:
+            write_result(target, content)
+            done.files.append(target)
+        else:
+            done.text = msgspec.json.encode(content).decode() + "\n"
+    if export.lost_samples:
+        cause = "are missing or of the wrong size" if target else "are written only with -o"
+        done.warnings.append(f"{source}: {export.lost_samples} sample sidecar(s) {cause}")
+    if export.has_cpu_times:
+        done.warnings.append("nvbench's comparers show CPU times only if you add --cpu-as-gpu")
+    return done
+
+
+@cache
+def _lossless(kind: Any, nullable: bool = False) -> Any:
+    """`kind` of the model, refusing what it would not write back: unknown fields and most nulls.
+
+    A file that fits needs no second, untyped decoding, which would take most of the time.
+    """
+    origin, parts = get_origin(kind) or kind, get_args(kind)
+    if origin is list:
+        return list[_lossless(parts[0])]  # type: ignore[misc]
+    if type(None) in parts:
+        kept = [_lossless(part) for part in parts if part is not type(None)]
+        return functools.reduce(operator.or_, [*kept, None] if nullable else kept)
+    if not (isinstance(origin, type) and issubclass(origin, Struct)):
+        return kind
+    fields = [
+        (field.name, _lossless(field.type, always), msgspec.NODEFAULT if always else field.default)
+        for field in msgspec.structs.fields(kind)
+        for always in [field.name in _NULLABLE.get(origin, ())]
+    ]
+    return msgspec.defstruct(
+        origin.__name__, fields, bases=(origin,), forbid_unknown_fields=True, kw_only=True
+    )
+
+
+def _graft(new: Any, old: Any) -> Any:
+    """`new`, with every field of `old` that the model does not know."""
+    if new == old:
+        return old
+    if isinstance(new, dict) and isinstance(old, dict):
+        for key, value in new.items():
+            before = old.get(key)
+            if before is None and key in old and value == [] and key != "devices":
+                continue  # nvbench's own way to write an empty list
+            old[key] = _graft(value, before) if isinstance(value, dict | list) else value
+        return old
+    if not (isinstance(new, list) and isinstance(old, list) and new and isinstance(new[0], dict)):
+        return new
+    if "tag" in new[0] and [s["tag"] for s in new] != [s["tag"] for s in old]:
+        by_tag = {summary["tag"]: summary for summary in old}
+        return [_graft(summary, by_tag.pop(summary["tag"], None)) for summary in new]
+    return [*map(_graft, new, old), *new[len(old) :]]

@@ -1,0 +1,209 @@
+"""What `--metric` can name, and how a state's summaries become evidence for it."""
+
+import math
+from functools import lru_cache
+
+from msgspec import Struct
+
+from benchjson.results import tags
+from benchjson.results.view import StateView, is_single_threaded, positive
+from benchjson.stats.evidence import Behaviour, Estimate
+from benchjson.stats.single_run import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
+
+# Each name lists its sources in order of preference.
+_TIMES = (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)
+SHORT_NAMES = {
+    "time": (*_TIMES, tags.MEMORY, tags.COUNT),  # pyperf may record those two in place of a time
+    "gpu": (tags.COLD_GPU,),
+    "batch": (tags.BATCH,),
+    "cpu": (tags.PROCESS_CPU, tags.CPU_ONLY, tags.COLD_CPU),
+    # A counter may have one of these names itself.
+    "bandwidth": (*tags.BANDWIDTHS, "bandwidth"),
+    "items": (*tags.ITEM_RATES, "items"),
+    "flops": (*tags.FLOP_RATES, "flops"),
+    "memory": (tags.PEAK_MEMORY, tags.MEMORY, "memory"),
+}
+_GOOGLE_BENCHMARK_NAMES = {
+    "real_time": tags.CPU_ONLY,
+    "cpu_time": tags.PROCESS_CPU,
+    "bytes_per_second": tags.BANDWIDTHS[1],
+    "items_per_second": tags.ITEM_RATES[1],
+}
+
+_ORDER_STATISTICS = ("min", "q1", "median", "q3", "max")
+# Above this time one tick is smaller than the drift allowance, so ties cannot matter.
+_TICK_MATTERS_BELOW = LARGEST_TICK * TICK_MARGIN * (1 + 1 / GPU_DRIFT)
+_RELATIVE_IQRS = [f"{timing}/{name}/relative" for timing in _TIMES[:2] for name in ("iqr", "ir")]
+_CALLS_IN_AN_AVERAGE = 10
+_ALL_TIED_BELOW = 1e-6  # relative stdev; rounding keeps it from being zero
+
+
+class Source(Struct, frozen=True):
+    """One series or tag under which a metric may be recorded."""
+
+    name: str
+    statistics: tuple[tuple[str, str], ...]  # (statistic, tag), most trusted first
+    unit: str | None
+    timings: tuple[str, ...]  # the first of these that a state has lends its noise
+    time_power: int = 0  # 1 for a time, -1 for a rate, 0 if unrelated or unknown
+    exact_statistic: bool = False  # it was named, so no steadier one may stand in for it
+
+
+class Metric(Struct, frozen=True):
+    name: str
+    sources: tuple[Source, ...]
+
+    @property
+    def needs_labels(self) -> bool:
+        """Only the file can tell a custom tag's unit."""
+        return self.name != "time" and any(source.unit is None for source in self.sources[:2])
+
+
+def parse_metric(name: str | None) -> Metric:
+    name = name or "time"
+    own: tuple[str, ...] = (
+        (name,) if name.startswith(("nv/", "bj/")) else (name, tags.CUSTOM_PREFIX + name)
+    )
+    if name in _GOOGLE_BENCHMARK_NAMES:
+        own = (*own, _GOOGLE_BENCHMARK_NAMES[name])
+    elif name in ("mean", "median", "min"):
+        own = (*own, *(f"{timing}/{name}" for timing in _TIMES))
+    sources = (_source(tag, tag == name) for tag in SHORT_NAMES.get(name, own))
+    return Metric(name, tuple(sources))
+
+
+@lru_cache(maxsize=64)
+def tags_of(source: Source) -> tuple[str, ...]:
+    """A state with none of these never tried to measure `source`."""
+    return (*(tag for _, tag in source.statistics), tags.sample_size(source.name))
+
+
+def is_better_when_higher(tag: str, unit: str | None) -> bool:
+    is_rate = unit in ("items/s", "B/s", "FLOP/s", "Hz") or tag in ("bandwidth", "items", "flops")
+    is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
+    return is_rate or (is_efficiency and unit == "fraction")
+
+
+def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estimate | None:
+    """None if the state never tried to measure `source`. Only verdicts need all the evidence."""
+    statistics = {}
+    for statistic, tag in source.statistics:
+        if (value := view.number(tag)) is not None:
+            statistics[statistic] = value
+    summaries, timing = view.summaries, _TAGS.get(source.name)
+    if not (statistics or (timing and timing.is_time and view.number(timing.size) == 0)):
+        return None
+    unit = source.unit or tags.UNIT_OF_HINT.get(
+        getattr(summaries.get(source.statistics[0][1]), "hint", "")
+    )
+    if timing is None:
+        if not source.time_power and (unit == "B" or source.name.startswith("nv/element_count/")):
+            return Estimate(source.name, unit, statistics, "exact")
+        timing = next((_TAGS[t] for t in source.timings if _TAGS[t].mean in summaries), None)
+    if timing is None:  # nothing lends it noise, so only the least allowance for drift applies
+        return Estimate(source.name, unit, statistics, "cpu" if view.device_id is None else "gpu")
+    estimate = Estimate(source.name, unit, statistics, timing.behaviour)
+    if source.time_power and statistics and (with_evidence or timing.behaviour == "cpu"):
+        _add_processes(estimate, view, source, timing, with_evidence)
+    if with_evidence:
+        _add_noise(estimate, view, source, timing)
+    return estimate
+
+
+def relative_iqr(view: StateView) -> float | None:
+    """Of the state's main time. Older nvbench files spell it `ir`."""
+    found = (view.number(tag) for tag in _RELATIVE_IQRS if tag in view.summaries)
+    return next((spread for spread in found if spread is not None and spread < math.inf), None)
+
+
+class _TimingTags:
+    """Built once, because formatting tags for every state costs as much as reading them."""
+
+    def __init__(self, timing: str) -> None:
+        self.behaviour: Behaviour = "cpu" if timing.endswith("/cpu") else "gpu"
+        self.name, self.is_time = timing, timing in tags.TIMINGS
+        if not self.is_time:
+            self.behaviour = "exact"
+        self.size = tags.sample_size(timing)
+        self.mean = f"{timing}/mean"
+        self.minimum = f"{timing}/min"
+        self.quartile = f"{timing}/q1"
+        self.noise = f"{timing}/stdev/relative"
+        self.stdev = f"{timing}/stdev/absolute"
+        self.levels = [f"{timing}/{statistic}" for statistic in _ORDER_STATISTICS]
+        self.median = f"{timing}/median"
+        self.first_replicate = tags.replicate(timing, 0)
+
+
+_TAGS = {timing: _TimingTags(timing) for timing in tags.SERIES}
+
+
+def _source(tag: str, named: bool) -> Source:
+    """A tag that was `named` keeps nvbench's meaning, so a rate is then over the mean time."""
+    timing, _, statistic = tag.rpartition("/")
+    unit = tags.UNIT_OF_HINT.get(tags.known_hint(tag) or "")
+    if tag in tags.SERIES:
+        return Source(tag, (("mean", f"{tag}/mean"), ("median", f"{tag}/median")), unit, (tag,), 1)
+    if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
+        return Source(timing, ((statistic, tag),), unit, (timing,), 1, exact_statistic=True)
+    if tag in tags.RATES:
+        timing = tags.COLD_GPU if "/cold/" in tag else tags.CPU_ONLY
+        return Source(tag, (("mean", tag),), unit, (timing,), -1, named)
+    return Source(tag, (("value", tag),), unit, _TIMES)
+
+
+def _add_processes(
+    estimate: Estimate, view: StateView, source: Source, timing: _TimingTags, with_evidence: bool
+) -> None:
+    """How many processes measured it, and the statistics that this makes steadier than a mean."""
+    summaries, statistics = view.summaries, estimate.statistics
+    if timing.first_replicate in summaries and source.statistics[0][0] == "mean":
+        estimate.replicated = view.is_replicated(timing.name)
+        estimate.interleaved = tags.INTERIM_CHECKS in summaries
+        if with_evidence:
+            estimate.replicates = view.replicates(timing.name)
+            estimate.replicated = len(estimate.replicates) > 1
+            estimate.interleaved = any(r.pair is not None for r in estimate.replicates)
+            estimate.checks = int(positive(view.number(tags.INTERIM_CHECKS)) or 1)
+    if source.time_power == -1:
+        estimate.work = positive(statistics["mean"] * (view.number(timing.mean) or 0))
+    if timing.behaviour != "cpu" or source.exact_statistic:
+        return
+    wanted = {"median": timing.median} if estimate.work else {}
+    if timing.name != tags.COLD_CPU and is_single_threaded(view.axes()):
+        wanted |= {"floor": tags.CPU_FLOOR} if timing.name == tags.CPU_ONLY else {}
+        wanted |= {} if estimate.replicated else {"min": timing.minimum}
+    for statistic, tag in wanted.items() if estimate.work or source.time_power == 1 else ():
+        if time := positive(view.number(tag)):
+            statistics[statistic] = estimate.work / time if estimate.work else time
+
+
+def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _TimingTags) -> None:
+    size, power = view.number(timing.size), source.time_power
+    estimate.samples = int(size) if size is not None and 0 <= size < math.inf else None
+    if estimate.samples == 0:
+        estimate.statistics, estimate.replicates = {}, ()
+        return
+    value = next(iter(estimate.statistics.values()))
+    time = positive(value if power == 1 else view.number(timing.mean))
+    noise = view.number(timing.noise)
+    if noise is None and timing.name != tags.BATCH:  # nvbench records no noise for batches
+        stdev = view.number(timing.stdev)
+        noise = stdev / time if stdev is not None and time else math.nan
+    estimate.noise = noise
+    if estimate.samples == 1 and timing.behaviour == "cpu":
+        estimate.averaged = (view.number(tags.CALLS) or 0) >= _CALLS_IN_AN_AVERAGE
+    if not (power and time):
+        estimate.replicates, estimate.replicated = (), False
+    elif timing.behaviour == "cpu":
+        if minimum := positive(view.number(timing.minimum)):
+            estimate.best = positive(minimum if power == 1 else value * time / minimum)
+    elif timing.name == tags.COLD_GPU:
+        if clock := positive(view.number(tags.CLOCK_RATE)):
+            estimate.clock_factor = clock if power == 1 else positive(1 / clock)
+        if time < _TICK_MATTERS_BELOW:
+            estimate.time = time
+            if timing.minimum in view.summaries or timing.quartile in view.summaries:
+                estimate.levels = tuple(filter(None, map(view.number, timing.levels)))
+            elif noise is not None and noise < _ALL_TIED_BELOW:
+                estimate.levels = (time, time)

@@ -1,0 +1,144 @@
+"""A result reduced to one metric. Verdicts, pivots, plots and histories all start from this."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from benchjson.errors import UsageError, Warnings, some_of
+from benchjson.results import tags
+from benchjson.results.headline import headline
+from benchjson.results.identity import (
+    DeviceId,
+    Devices,
+    KeyCounter,
+    StateKey,
+    state_key,
+    used_devices,
+)
+from benchjson.results.metrics import SHORT_NAMES, Metric, read_estimate, relative_iqr, tags_of
+from benchjson.results.model import Result, RunInfo
+from benchjson.results.sidecars import Sidecar, find_sidecar
+from benchjson.results.view import Axes, benchmark_views, pow2_axes
+from benchjson.stats.evidence import Estimate
+
+# What is read beside the figures: nothing, the evidence for a verdict, or that and one thing more.
+Detail = Literal["figures", "evidence", "every source", "samples", "spread"]
+
+_SAMPLE_TAGS = tuple(tags.SAMPLE_TIMES.values())
+
+
+class Observation(Struct, gc=False):
+    """One state."""
+
+    file: str
+    benchmark: str
+    benchmark_index: int
+    device: str
+    device_id: DeviceId
+    axes: Axes
+    pow2_axes: tuple[str, ...]
+    repeat: int
+    skip_reason: str | None = None
+    timed: bool = True  # it has samples of some kind, if not of the metric
+    estimates: tuple[Estimate, ...] = ()  # the most preferred source first
+    estimate: Estimate | None = None  # the first of those that has a figure
+    sidecar: Sidecar | None = None
+    stamps: Sidecar | None = None
+    spread: float | None = None  # IQR / median
+
+    @property
+    def key(self) -> StateKey:
+        return state_key(self.benchmark, self.axes, self.device_id, self.repeat)
+
+    @property
+    def filtered_by(self) -> tuple[str, int, Axes]:
+        return self.benchmark, self.benchmark_index, self.axes
+
+    @property
+    def measured(self) -> Estimate:
+        assert self.estimate
+        return self.estimate
+
+    @property
+    def value(self) -> float:
+        """The headline figure."""
+        return self.measured.statistics[headline(self.measured)]
+
+
+class Observations(Struct):
+    """One file."""
+
+    path: str
+    info: RunInfo | None
+    devices: Devices
+    states: list[Observation] = []
+    units: dict[str, str | None] = {}  # of the sources that it records
+    other_tags: list[str] = []  # what it offers, if it lacks the metric
+    lost_sidecars: int = 0
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.info and not self.info.complete)
+
+
+def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> Observations:
+    """Unless every source is asked for, each state has only the first one that it measured."""
+    file = Observations(path, result.info, used_devices(result))
+    offered: dict[str, Any] = {}
+    sources = [(source, source.statistics[0][1], tags_of(source)) for source in metric.sources]
+    key_of, with_evidence = KeyCounter(), detail != "figures"
+    for index, benchmark, views in benchmark_views(path, result):
+        name, pow2 = benchmark.name, pow2_axes(benchmark)
+        for view in views:
+            summaries, axes, device = view.summaries, view.axes(), view.device_id
+            device_name, repeat = file.devices[device].name, key_of(name, axes, device).repeat
+            state = Observation(
+                path, name, index, device_name, device, axes, pow2, repeat, view.skip_reason
+            )
+            for source, main_tag, own_tags in () if state.skip_reason else sources:
+                if main_tag not in summaries and summaries.keys().isdisjoint(own_tags):
+                    continue
+                if estimate := read_estimate(view, source, with_evidence):
+                    estimate.unit = file.units.setdefault(source.name, estimate.unit)
+                    state.estimates += (estimate,)
+                    if estimate.statistics and not state.estimate:
+                        state.estimate = estimate
+                        if detail != "every source":
+                            break
+            if not state.estimate:
+                state.timed = any(f"{timing}/mean" in summaries for timing in tags.TIMINGS)
+                offered.update(dict.fromkeys(() if state.skip_reason else summaries))
+            for tag in _SAMPLE_TAGS if with_evidence else ():
+                if tag in summaries and not state.sidecar:
+                    state.sidecar = find_sidecar(view, tag, detail == "samples")
+                    file.lost_sidecars += bool(state.sidecar and state.sidecar.path is None)
+            if detail == "samples":
+                state.stamps = find_sidecar(view, tags.SAMPLE_STAMPS)
+            elif detail == "spread":
+                state.spread = relative_iqr(view)
+            file.states.append(state)
+    file.other_tags = [] if file.units else list(offered)
+    return file
+
+
+def check_files(metric: Metric, files: Sequence[Observations], warnings: Warnings) -> None:
+    """Refuse a metric that no file records, and say what the files lack."""
+    offered = [tag for file in files for tag in file.other_tags]
+    if (offered or metric.name != "time") and not any(file.units for file in files):
+        usable = (tag for tag in offered if not tag.startswith("nv/json/"))
+        custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
+        raise UsageError(
+            f"no state records a number for the metric {metric.name!r}; choose from "
+            f"{', '.join(SHORT_NAMES)}, or a tag: {some_of(custom_first)}"
+        )
+    for file in files:
+        if file.unfinished:
+            warnings.unfinished(file.path)
+    if lost := sum(file.lost_sidecars for file in files):
+        warnings.add(
+            "missing samples",
+            f"{some_of(file.path for file in files if file.lost_sidecars)}: the sample sidecars of "
+            f"{lost} state(s) are missing or of the wrong size, so their summaries are used; "
+            "keep each .json-bin folder beside its JSON",
+        )

@@ -1,0 +1,105 @@
+"""What bench-ab was asked to set against what: the checks on that, and its sides made ready."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from benchjson.errors import UsageError, Warnings
+from benchjson.paths import PathLike
+from benchjson.running.ab.benchmarks import BenchmarkPairs, WorkerPairs
+from benchjson.running.ab.programs import ProgramPairs
+from benchjson.running.choices import Choices
+from benchjson.running.process import THREAD_VARIABLES
+from benchjson.sides.checks import check_runs_own_code
+from benchjson.sides.scratch import scratch_directory
+from benchjson.sides.side import PLACEHOLDER, SideChoice, prepare_sides
+from benchjson.suites.files import find_benchmark_files
+
+
+class Experiment(Struct, kw_only=True):
+    """As `benchjson.ab` takes it."""
+
+    paths: Sequence[PathLike]
+    ref: SideChoice
+    cmp: SideChoice
+    build: str | None
+    command: str | None
+    axis: str | None
+    baseline: str | None
+    self_test: bool
+    trust_sides: bool
+    budget: float | None
+
+    def __post_init__(self) -> None:
+        _check_mode(self)
+
+
+@contextlib.contextmanager
+def open_pairs(
+    wanted: Experiment, choices: Choices, warnings: Warnings
+) -> Iterator[tuple[BenchmarkPairs | ProgramPairs, list[str]]]:
+    """The pairs to measure, and a label for each side."""
+    ref, cmp, against_itself = wanted.ref, wanted.cmp, bool(wanted.self_test or wanted.axis)
+    if against_itself:
+        given = ref if ref.is_given else cmp
+        ref, cmp = replace(given, name="ref"), replace(given, name="cmp")
+    files = [] if wanted.command else find_benchmark_files(wanted.paths)
+    with scratch_directory() as scratch:
+        sides = prepare_sides(ref, cmp, wanted.build, scratch)
+        labels = ["itself" if wanted.self_test else sides[0].label, sides[1].label]
+        unchecked = wanted.trust_sides or against_itself
+        if not unchecked and len({(s.tree, s.python, frozenset(s.env.items())) for s in sides}) < 2:
+            raise UsageError(
+                "both sides are the same; to measure this machine's noise, use --self-test"
+            )
+        if wanted.command:
+            if not unchecked:
+                check_runs_own_code(wanted.command, *sides, warnings)
+            yield ProgramPairs(sides, wanted.command, scratch), labels
+            return
+        baseline = (wanted.axis, str(wanted.baseline)) if wanted.axis else None
+        if baseline:
+            labels = ["=".join(baseline), f"each other {wanted.axis}"]
+        yield (
+            BenchmarkPairs(WorkerPairs(sides, files, unchecked), choices, baseline, warnings),
+            labels,
+        )
+
+
+def _check_mode(wanted: Experiment) -> None:
+    command, axis, self_test, budget = wanted.command, wanted.axis, wanted.self_test, wanted.budget
+    given = wanted.ref.is_given + wanted.cmp.is_given
+    sets_threads = any(name in THREAD_VARIABLES for name in (*wanted.ref.env, *wanted.cmp.env))
+    for is_wrong, message in (
+        (
+            command is not None and PLACEHOLDER not in command,
+            f"--exec needs {PLACEHOLDER} where the program should write its result",
+        ),
+        (
+            sets_threads and not command,
+            "threads are an axis; compare them with --threads 1,2 --axis threads --baseline 1",
+        ),
+        (
+            command and (wanted.paths or axis),
+            "--exec takes the place of benchmark files and --axis",
+        ),
+        (
+            (axis is None) != (wanted.baseline is None),
+            "--axis NAME and --baseline VALUE go together",
+        ),
+        (axis and self_test, "choose one of --axis and --self-test"),
+        (
+            (axis or self_test) and given > 1,
+            "--axis and --self-test use one side; give only that one",
+        ),
+        (
+            not (axis or self_test or given),
+            "say what to compare with: --ref REV, --ref-python, --ref-env, --axis or --self-test",
+        ),
+        (budget is not None and not 0 < budget < math.inf, "--budget needs seconds above 0"),
+    ):
+        if is_wrong:
+            raise UsageError(message)

@@ -1,0 +1,75 @@
+"""How long to go on: more pairs for the rows that an interim check leaves open, within a budget."""
+
+import random
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from benchjson.results.identity import StateKey
+from benchjson.results.model import Result, Summary
+from benchjson.running.progress import ab_progress
+from benchjson.running.rounds import Job, MeasureJob, run_rounds
+from benchjson.stats.paired import FIRST_CHECK, checks_made, pairs_at_check
+
+FILE_NAMES = ("ref.json", "cmp.json")
+
+# Judges both sides as they stand, and gives the keys of the rows that need more pairs.
+InterimCheck = Callable[[Result[Summary], Result[Summary]], Collection[StateKey]]
+
+
+class Pairs(Protocol):
+    """What is interleaved: benchmarks, or whole runs of a program."""
+
+    usual_budget: float
+    random: random.Random
+
+    def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
+        """Those that give these rows a further pair, or else all rows."""
+
+    def start(self, number: int, group: list[Job]) -> AbstractContextManager[MeasureJob]: ...
+
+    def check_first_round(self) -> None:
+        """Stop now if the pairs cannot give a verdict that means anything."""
+
+    def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]: ...
+
+    def write(self, paths: Sequence[str], complete: bool) -> None: ...
+
+
+def interleave(
+    pairs: Pairs,
+    interim_check: InterimCheck,
+    budget: float | None,
+    progress: bool,
+    now: Callable[[], float] = time.monotonic,
+) -> bool:
+    """False after Ctrl-C. Every state gets one pair; by default, enough for a first check."""
+    seconds, assured = (budget, 1) if budget else (pairs.usual_budget, FIRST_CHECK)
+    deadline, round_began, done = now() + seconds, now(), 0
+    open_rows: Collection[StateKey] | None = None
+
+    def due(number: int) -> list[Job]:
+        nonlocal round_began, done, open_rows
+        last_round, done = now() - round_began, number
+        if done == 1:
+            pairs.check_first_round()
+        if done >= assured and now() + last_round / 2 >= deadline:
+            return []
+        if done == 1:  # a wrong filter, metric or device should not wait for the first check
+            interim_check(*pairs.results(True))
+        if done == pairs_at_check(checks_made(done)):
+            open_rows = interim_check(*pairs.results(True))
+        round_began = now()
+        return pairs.jobs(open_rows)
+
+    def go_on() -> bool:
+        show(done, None if open_rows is None else len(open_rows))
+        return done < assured or now() < deadline
+
+    try:
+        with ab_progress(seconds, progress) as show:
+            run_rounds(due, pairs.start, pairs.random, go_on)
+    except KeyboardInterrupt:
+        return False
+    return True

@@ -1,0 +1,124 @@
+"""bench-run's rounds on this machine: one worker at a time, or with `--jobs` one for each GPU."""
+
+import contextlib
+import random
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from functools import partial
+from typing import NamedTuple
+
+from benchjson.errors import UsageError
+from benchjson.results.identity import grouped
+from benchjson.running.measurements import Record
+from benchjson.running.messages import Failed, Inventory, ListStates, Measure, ProcessRun
+from benchjson.running.plan import PlannedState
+from benchjson.running.process import Worker
+from benchjson.running.rounds import Job, MeasureJob, files_of, run_rounds
+
+_LARGE_SUITE = 50  # states
+
+
+class Replication(NamedTuple):
+    processes: int
+    fewer_if_slow: bool
+
+
+def choose_replication(processes: int | None, states: int) -> Replication:
+    """Among many states, one will draw a slow memory layout five times running."""
+    return Replication(processes or (5 if states <= _LARGE_SUITE else 9), processes is None)
+
+
+def list_states(worker: Worker, files: list[str], with_gpus: bool, seconds: float) -> Inventory:
+    return checked_inventory(worker.ask(ListStates(files, with_gpus), seconds))
+
+
+def checked_inventory(found: Inventory | Failed) -> Inventory:
+    if isinstance(found, Failed):
+        raise UsageError("importing the benchmark files failed: " * found.spoiled + found.reason)
+    if not found.benchmarks:
+        raise UsageError("no benchmarks found; mark functions with @benchjson.benchmark()")
+    return found
+
+
+def measure_states(
+    states: Mapping[int, PlannedState],
+    record: Record,
+    replication: Replication,
+    new_worker: Callable[[int], Worker],
+    spare: Worker | None = None,
+) -> None:
+    """`states` go by their numbers. `spare` has measured nothing, so one group may still use it."""
+
+    def due(_: int) -> list[Job]:
+        return [Job(n, (state,)) for n, state in states.items() if not record.states[n].done]
+
+    @contextlib.contextmanager
+    def start(_: int, group: list[Job]) -> Iterator[MeasureJob]:
+        nonlocal spare
+        first, files, worker, spare = group[0].states[0], files_of(group), spare, None
+        if worker and (first.isolate or worker.threads != first.target.threads):
+            worker.close()
+            worker = None
+        with worker or new_worker(first.target.threads) as worker:
+            yield partial(measure, worker, files)
+
+    def measure(worker: Worker, files: list[str], job: Job) -> bool:
+        target, limits = job.states[0].target, job.states[0].limits
+        processes = 1 if limits.profile else replication.processes
+        progress = record.states[job.number].progress()
+        request = Measure(target, files, limits, progress, processes, replication.fewer_if_slow)
+        run = worker.ask(request, limits.seconds_until_hung, record.while_waiting)
+        if spoiled := isinstance(run, Failed) and run.spoiled:
+            worker.close()  # it may be hung, and should not outlast a slow write
+        record.add(job.number, run)
+        return not spoiled
+
+    run_rounds(due, start, random.Random())
+
+
+def measure_here(
+    states: Sequence[PlannedState],
+    record: Record,
+    replication: Replication,
+    jobs: int,
+    spare: Worker,
+) -> None:
+    """CPU states wait for the GPUs to finish, since a GPU's worker keeps a core busy."""
+    numbered = dict(enumerate(states))
+    on_gpus = (item for item in numbered.items() if item[1].target.device.startswith("cuda:"))
+    by_gpu = grouped(on_gpus, lambda item: item[1].target.device)
+    if min(jobs, len(by_gpu)) < 2:
+        return measure_states(numbered, record, replication, Worker, spare)
+    spare.close()
+    shared = _SharedRecord(record)
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            running = [
+                threads.submit(measure_states, dict(own), shared, replication, Worker)
+                for own in by_gpu
+            ]
+            for future in wait(running, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        finally:
+            shared.stopped = True
+            threads.shutdown(cancel_futures=True)
+    measure_states(numbered, record, replication, Worker)
+
+
+class _SharedRecord:
+    def __init__(self, record: Record) -> None:
+        self.states = record.states
+        self.stopped = False
+        self._record, self._lock = record, threading.Lock()
+
+    def add(self, number: int, run: ProcessRun) -> None:
+        with self._lock:
+            self._record.add(number, run)
+        self.while_waiting()
+
+    def while_waiting(self) -> None:
+        if self.stopped:
+            raise CancelledError
+        with self._lock:
+            self._record.while_waiting()

@@ -1,0 +1,131 @@
+"""What the parent and its workers tell each other: lines of JSON, each [its type, its fields].
+
+Times are seconds.
+"""
+
+from dataclasses import dataclass, field
+
+from benchjson.sides.relocation import BecomeSide, Origins
+from benchjson.stats.stopping import Limits
+from benchjson.suites.protocol import Label, ListedBenchmark, Reading, Target
+from benchjson.timers.base import Samples
+
+# Marks our lines, in case something prints before a worker has secured its stdout.
+MARK = b"\x1ebenchjson "
+
+GpuInfo = dict[str, Label | bool]  # as in a result's devices
+
+
+@dataclass
+class ListStates:
+    """Gets an Inventory, or Failed."""
+
+    files: list[str]
+    with_gpus: bool = False
+
+
+@dataclass
+class Inventory:
+    benchmarks: list[ListedBenchmark] = field(default_factory=list)
+    gpus: list[GpuInfo] = field(default_factory=list)
+    no_gpu_reason: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    local_code: list[str] = field(default_factory=list)  # imported modules that are not installed
+
+
+@dataclass
+class Progress:
+    """What a state's earlier process runs add up to."""
+
+    runs: int = 0
+    samples: list[float] = field(default_factory=list)
+    walltime: float = 0.0
+    least_setup: float | None = None
+
+
+@dataclass
+class Measure:
+    """Gets a ProcessRun."""
+
+    target: Target
+    files: list[str]  # to import first
+    limits: Limits
+    progress: Progress
+    processes: int
+    fewer_if_slow: bool  # whether a state with a slow set-up may get fewer than `processes`
+
+
+@dataclass
+class OpenState:
+    """Sets a state up for turns. Gets a Turn, or the ProcessRun that ended it."""
+
+    target: Target
+    limits: Limits
+
+
+@dataclass
+class TakeTurn:
+    core: int | None
+
+
+@dataclass
+class Turn:
+    figure: float | None = None  # seconds per call; None if nothing was measured
+
+
+@dataclass
+class CloseState:
+    """Gets the ProcessRun of all the turns."""
+
+
+@dataclass
+class ListOrigins:
+    """Gets a side's Origins."""
+
+
+@dataclass
+class Exit:
+    pass
+
+
+@dataclass(kw_only=True)
+class ProcessRun:
+    """What one process made of one state: Measured, Skipped or Failed."""
+
+    final: bool = True  # the state needs no further process
+    setup: float = 0.0  # the time that was not spent sampling
+    # On a cluster, a state's first run names its device, and drops any earlier runs.
+    hardware: GpuInfo | None = None
+
+
+@dataclass
+class Measured(ProcessRun):
+    main: str  # the tag of the series that verdicts rest on
+    series: dict[str, Samples]
+    stamps: list[int] = field(default_factory=list)  # each main sample's start, in Unix nanoseconds
+    walltime: float = 0.0
+    readings: dict[str, Reading] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
+    replicate: dict[str, int | float] = field(default_factory=dict)  # further fields of Replicate
+
+
+@dataclass
+class Skipped(ProcessRun):
+    reason: str
+
+
+@dataclass
+class Failed(ProcessRun):
+    """Also the answer to a request that a worker does not know."""
+
+    reason: str
+    spoiled: bool = False  # the worker must not be used again
+
+
+TYPES: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(ListStates, Measure, BecomeSide, OpenState, TakeTurn, CloseState, ListOrigins, Exit),
+        *(Inventory, Turn, Origins, Measured, Skipped, Failed),
+    )
+}

@@ -1,0 +1,170 @@
+"""From what the files hold and what the user chose, to the list of states to measure."""
+
+import os
+from collections import Counter
+
+import msgspec
+from msgspec import Struct
+
+from benchjson.errors import UsageError, some_of
+from benchjson.results.identity import StateKey, state_key
+from benchjson.results.model import Device
+from benchjson.results.selection import Scope
+from benchjson.results.summaries import axis_type
+from benchjson.results.view import PARSERS
+from benchjson.running.choices import Choices, check_choices, chosen_devices, in_letters
+from benchjson.running.messages import Inventory
+from benchjson.running.overrides import override_axis
+from benchjson.running.provenance import cpu_model
+from benchjson.stats.stopping import Limits, make_limits
+from benchjson.suites.protocol import (
+    MAX_STATES,
+    THREADS_AXIS,
+    Label,
+    ListedBenchmark,
+    ListedPoint,
+    Target,
+)
+
+NO_GPU_NAME = "no GPU"
+
+
+class PlannedState(Struct):
+    target: Target
+    device_id: int
+    axes: dict[str, Label]  # as the result has them: with threads, and of one type per axis
+    tags: list[str]
+    limits: Limits
+    isolate: bool
+    skip_reason: str | None
+
+
+class PlannedBenchmark(Struct):
+    name: str
+    index: int
+    pow2_axes: list[str]
+    states: list[PlannedState]
+
+
+class Plan(Struct):
+    benchmarks: list[PlannedBenchmark]
+    devices: list[Device]
+    versions: dict[str, str]
+
+    @property
+    def keys(self) -> list[StateKey]:
+        return [state_key(b.name, s.axes, s.device_id) for b in self.benchmarks for s in b.states]
+
+    @property
+    def states(self) -> list[PlannedState]:
+        return [state for benchmark in self.benchmarks for state in benchmark.states]
+
+
+def make_plan(found: Inventory, choices: Choices, cpu: str | None = None) -> Plan:
+    names = _distinct_names(found.benchmarks)
+    check_choices(found.benchmarks, names, choices)
+    gpus = [msgspec.convert(gpu, Device) for gpu in found.gpus]
+    # GPUs keep their own ids, so the stand-ins come after them.
+    devices = {f"cuda:{gpu.id}": gpu for gpu in gpus}
+    devices |= {
+        "cpu": Device(len(gpus), cpu or cpu_model()),
+        "cuda": Device(len(gpus) + 1, NO_GPU_NAME),
+    }
+
+    benchmarks = []
+    offered: list[tuple[str, int, dict[str, Label]]] = []
+    total = 0
+    for index, (name, listed) in enumerate(zip(names, found.benchmarks, strict=True)):
+        scopes = [s for s in choices.scopes if s.holds_benchmark(name, index)]
+        if not scopes or not in_letters(name, choices.letters):
+            continue
+        benchmark = _plan_benchmark(listed, name, index, scopes, choices, devices, found)
+        if choices.without.scopes:
+            offered += [(name, index, state.axes) for state in benchmark.states]
+            benchmark.states = [
+                s for s in benchmark.states if not choices.without.holds(name, index, s.axes)
+            ]
+        benchmarks += [benchmark] if benchmark.states else []
+        if (total := total + len(benchmark.states)) > MAX_STATES:
+            raise UsageError(f"the run has over {MAX_STATES} states; choose some with -b and -a")
+    choices.without.check_all_used(offered)
+    if not benchmarks:
+        offers = (
+            f"{n} ({', '.join(b.devices)})" for n, b in zip(names, found.benchmarks, strict=True)
+        )
+        raise UsageError(
+            f"together, the filters select nothing; the benchmarks are: {some_of(offers)}"
+        )
+    used = {state.device_id for benchmark in benchmarks for state in benchmark.states}
+    return Plan(benchmarks, [d for d in devices.values() if d.id in used], found.versions)
+
+
+def _plan_benchmark(
+    listed: ListedBenchmark,
+    name: str,
+    index: int,
+    scopes: list[Scope],
+    choices: Choices,
+    devices: dict[str, Device],
+    found: Inventory,
+) -> PlannedBenchmark:
+    options, tags = choices.options_for(name, index), choices.tags
+    chosen = chosen_devices(listed.devices, options.pop("devices", None), found)
+    counts = options.pop("threads", None) or listed.threads
+    counts = [counts] if isinstance(counts, int) else counts
+    limits = make_limits({**listed.limits, **options})
+    declared = [
+        ListedPoint(p.labels | {THREADS_AXIS: n}, p.tags) for p in listed.points for n in counts
+    ]
+    pow2 = list(listed.pow2_axes)
+    points: dict[frozenset[tuple[str, Label]], ListedPoint] = {}
+    for scope in scopes:
+        scoped = [p for p in declared if not tags or not set(tags).isdisjoint(p.tags)]
+        # A later override of an axis replaces an earlier one.
+        for axis, spec in {spec.name: spec for spec in scope.axes}.items():
+            if any(axis in point.labels for point in declared):
+                scoped = override_axis(scoped, spec, axis in listed.closed_axes)
+                pow2 += [axis] if spec.pow2 else []
+        points |= {frozenset(point.labels.items()): point for point in scoped}
+
+    values: dict[str, set[Label]] = {}
+    for point in (*declared, *points.values()):
+        for axis, label in point.labels.items():
+            values.setdefault(axis, set()).add(label)
+    types = {axis: axis_type(labels) for axis, labels in values.items()}
+    states = []
+    for device in chosen:
+        for point in points.values():
+            labels = dict(point.labels)
+            threads = int(labels.pop(THREADS_AXIS))
+            if threads < 1:
+                raise UsageError(f"threads is {threads}; give a count of at least 1")
+            states.append(
+                PlannedState(
+                    Target(listed.file, listed.name, labels, device, threads),
+                    devices[device].id,
+                    {axis: PARSERS[types[axis]](label) for axis, label in point.labels.items()},
+                    point.tags,
+                    limits,
+                    listed.isolate,
+                    found.no_gpu_reason if device == "cuda" else None,
+                )
+            )
+    exact = [a for a in dict.fromkeys(pow2) if all(_is_power_of_two(v) for v in values[a])]
+    return PlannedBenchmark(name, index, exact, states)
+
+
+def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:
+    """A name that several files use gets the file's path in front."""
+    uses = Counter(benchmark.name for benchmark in benchmarks)
+    root = os.path.commonpath([os.path.dirname(benchmark.file) for benchmark in benchmarks])
+    return [
+        b.name
+        if uses[b.name] == 1
+        else ".".join([*os.path.relpath(b.file, root)[:-3].split(os.sep), b.name])
+        for b in benchmarks
+    ]
+
+
+def _is_power_of_two(value: Label) -> bool:
+    return isinstance(value, int) and value > 0 and value.bit_count() == 1

@@ -1,0 +1,179 @@
+"""A worker, as its parent sees it."""
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from benchjson.errors import UsageError
+from benchjson.running.messages import MARK, TYPES, Exit, Failed
+
+# Each library reads its variable once, on loading, so a worker serves one thread count.
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
+)
+# glibc raises these as large blocks are freed, which would make a state's page faults depend on
+# the states before it. They are fixed where a long-running program ends up.
+MALLOC_SETTINGS = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+_INSIDE_WORKER = "BENCHJSON_WORKER"
+_ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "__main__.py")
+_POLL_SECONDS = 0.5
+_EXIT_SECONDS = 10
+
+
+def encode_message(message: object) -> bytes:
+    return msgspec.json.encode([type(message).__name__, message])
+
+
+def decode_message(text: bytes | Raw) -> Any:
+    name, body = msgspec.json.decode(text, type=tuple[str, Raw])
+    if name not in TYPES:
+        raise msgspec.ValidationError(f"{name!r} is no kind of message")
+    return msgspec.json.decode(body, type=TYPES[name])
+
+
+class Worker:
+    """A context: on leaving it, the process and all that it started are gone."""
+
+    def __init__(
+        self,
+        threads: int,
+        python: str = sys.executable,
+        env: Mapping[str, str] | None = None,
+        directory: str | None = None,
+    ) -> None:
+        if _INSIDE_WORKER in os.environ:
+            raise UsageError(
+                'a benchmark file starts a run; put that under if __name__ == "__main__"'
+            )
+        self.threads = threads
+        self._busy = self._dismissed = False
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        variables = {**MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
+        try:
+            self._process = subprocess.Popen(
+                [python, "-X", "faulthandler", _ENTRY],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=directory,
+                env=variables | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        except OSError as error:
+            raise UsageError(f"cannot start {python}: {error.strerror}") from None
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def ask(
+        self, request: object, seconds: float, while_waiting: Callable[[], None] = lambda: None
+    ) -> Any:
+        """The answer that `request` documents. A worker that is lost has Failed, and is spoiled."""
+        self.send(request)
+        return self.receive(seconds, while_waiting)
+
+    def send(self, request: object) -> None:
+        assert self._process.stdin
+        self._busy = True
+        with contextlib.suppress(OSError):  # a dead worker shows when its reply is awaited
+            self._process.stdin.write(encode_message(request) + b"\n")
+            self._process.stdin.flush()
+
+    def receive(
+        self,
+        seconds: float,
+        while_waiting: Callable[[], None] = lambda: None,
+    ) -> Any:
+        deadline = time.monotonic() + seconds
+        line: bytes | None
+        while True:
+            try:
+                line = self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                # Not end-of-file, if something that the benchmark forked still holds the pipe.
+                line = b"" if self._process.poll() is not None else None
+            if line:
+                self._busy = False
+                return decode_message(line)
+            if line is not None:
+                return Failed(self._cause_of_death(), spoiled=True)
+            if time.monotonic() > deadline:
+                return Failed(
+                    f"no answer in {seconds:g} s, so it was killed; see --hang-limit", spoiled=True
+                )
+            while_waiting()
+
+    def freeze(self, frozen: bool) -> None:
+        """Stop or continue every thread and child of the worker."""
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def dismiss(self) -> None:
+        """Let an idle worker start to exit by itself, so that its clean-up runs."""
+        if not self._busy:
+            self.freeze(False)
+            self.send(Exit())
+            self._dismissed = True
+
+    def close(self) -> None:
+        try:
+            self.dismiss()
+            if self._dismissed:
+                self._listener.join(_EXIT_SECONDS)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(1)
+        finally:
+            self._kill()
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _kill(self) -> None:
+        assert self._process.stdin
+        if self._process.stdin.closed:
+            return
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        self._process.wait()
+        self._listener.join(1)
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                if line.startswith(MARK) and line.endswith(b"\n"):
+                    self._replies.put(line[len(MARK) :])
+        self._replies.put(b"")
+
+    def _cause_of_death(self) -> str:
+        try:
+            status = self._process.wait(_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "its process closed its channel"
+        if status >= 0:
+            return f"its process exited with status {status}"
+        name = {member.value: member.name for member in signal.Signals}.get(-status, -status)
+        return f"its process died of {name}" + (
+            ", perhaps out of memory" if name == "SIGKILL" else ""
+        )

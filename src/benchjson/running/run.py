@@ -1,0 +1,178 @@
+"""A whole bench-run: from the files and the choices to a finished result file."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from benchjson import __version__, deps
+from benchjson.errors import BenchjsonError, UsageError
+from benchjson.options import check_count
+from benchjson.results.model import Meta
+from benchjson.results.writer import writing
+from benchjson.running.choices import Choices
+from benchjson.running.journal import Header, Journal, Recorder
+from benchjson.running.local import Replication, choose_replication, list_states, measure_here
+from benchjson.running.measurements import Record
+from benchjson.running.messages import Skipped
+from benchjson.running.output import choose_output
+from benchjson.running.plan import Plan, PlannedState, make_plan
+from benchjson.running.process import Worker
+from benchjson.running.progress import run_progress
+from benchjson.running.provenance import code_fingerprint, new_run_id, run_meta
+from benchjson.running.shards import Sharding
+from benchjson.sides.git import describe_checkout
+from benchjson.stats.stopping import Limits
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. The message says where the finished measurements are."""
+
+
+class RunOptions(Struct, kw_only=True):
+    """As `benchjson.run` takes them."""
+
+    output: str | None = None
+    processes: int | None = None
+    jobs: int = 1
+    cluster: str | None = None
+    send: Sequence[str] = ()
+    samples: bool = True
+    force: bool = False
+    resume: bool = False
+    progress: bool = False
+    argv: Sequence[str] = ()
+
+
+class Runner(NamedTuple):
+    """This machine or a cluster, with the plan that fits its devices."""
+
+    plan: Plan
+    measure: Callable[[Sequence[PlannedState], Record, Replication], None]
+    machine: dict[str, Any]  # fields of RunInfo, if it is not this one
+
+
+def run_benchmarks(
+    files: list[str], choices: Choices, sharding: Sharding, options: RunOptions
+) -> str:
+    """Returns the result's path."""
+    check_count("processes", options.processes)
+    check_count("jobs", options.jobs)
+    named = options.output
+    checkout = describe_checkout(os.path.dirname(files[0]), [named] if named else [])
+    path, finished = choose_output(
+        named, checkout.commit, options.force, options.resume, sharding.suffix
+    )
+    if finished:
+        return path
+    with open_runner(files, choices, options) as runner:
+        replication = choose_replication(options.processes, len(runner.plan.states))
+        plan, shard = sharding.take(runner.plan)
+        threads = [state.target.threads for state in plan.states]
+        meta = run_meta(
+            new_run_id(), checkout, plan.versions, threads, replication.processes, argv=options.argv
+        )
+        assert meta.benchjson
+        meta.benchjson = replace(meta.benchjson, shard=shard, **runner.machine)
+        header = _header(meta, plan, runner, code_fingerprint(files, checkout), path)
+        earlier = Journal(path).header() if options.resume else None
+        if earlier:
+            _check_resumable(path, earlier, header)
+        recorder = Recorder(path, plan, earlier or header, options.samples)
+        with writing(path, "choose another -o"):
+            (recorder.resume if earlier else recorder.begin)()
+        with _keeping_measurements(recorder):
+            with run_progress(recorder.states, replication.processes, options.progress) as show:
+                recorder.on_progress = show
+                for number, state in enumerate(plan.states):
+                    if state.skip_reason and not recorder.states[number].done:
+                        recorder.add(number, Skipped(state.skip_reason))
+                runner.measure(plan.states, recorder, replication)
+            recorder.finish()
+    return path
+
+
+@contextlib.contextmanager
+def open_runner(files: list[str], choices: Choices, options: RunOptions) -> Iterator[Runner]:
+    patience = choices.shared.get("hang_limit") or Limits().seconds_until_hung
+    if options.cluster is not None:
+        _check_fits_a_cluster(choices, options.jobs)
+    elif options.send:
+        raise UsageError("--send gives files to a cluster, so it needs --cluster ADDRESS")
+    with Worker(1) as lister:
+        found = list_states(lister, files, choices.may_use_gpus and not options.cluster, patience)
+        if options.cluster is None:
+            measure = partial(measure_here, jobs=options.jobs, spare=lister)
+            yield Runner(make_plan(found, choices), measure, {})
+            return
+    from benchjson.running.cluster.bundle import make_bundle, relative
+    from benchjson.running.cluster.spread import measure_on_cluster
+    from benchjson.running.cluster.workers import Cluster, connect
+
+    bundle, root = make_bundle(files, found.local_code, options.send)
+    with connect(options.cluster) as client:
+        names = [relative(path, root) for path in files]
+        cluster = Cluster(client, bundle, names, choices.may_use_gpus, patience)
+        cpu, machine = cluster.describe(found)
+        yield Runner(
+            make_plan(found, choices, cpu), partial(measure_on_cluster, cluster, root), machine
+        )
+
+
+@contextlib.contextmanager
+def _keeping_measurements(recorder: Recorder) -> Iterator[None]:
+    kept = f"what was measured is in {recorder.working}; run again with --resume to finish"
+    try:
+        yield
+    except (KeyboardInterrupt, BenchjsonError) as error:
+        with contextlib.suppress(OSError):
+            recorder.save()
+        if isinstance(error, KeyboardInterrupt):
+            raise Interrupted(f"interrupted; {kept}") from None
+        raise BenchjsonError(f"{error}; {kept}") from None
+    except OSError as error:
+        raise BenchjsonError(f"cannot go on: {error.strerror}; {kept}") from None
+
+
+def _check_fits_a_cluster(choices: Choices, jobs: int) -> None:
+    deps.require("distributed")
+    if jobs > 1:
+        raise UsageError("--jobs is for this machine's GPUs; a cluster uses all of its own")
+    for options in (choices.shared, *choices.per_benchmark.values()):
+        if re.search(r"\d", str(options.get("devices", ""))):
+            raise UsageError("GPU ids mean nothing on a cluster; use --devices cpu, cuda or all")
+
+
+def _header(meta: Meta, plan: Plan, runner: Runner, code: str, path: str) -> Header:
+    identities = [
+        "cluster" if runner.machine else plan.devices,  # there, each state brings its own
+        *((b.name, [(s.device_id, s.axes) for s in b.states]) for b in plan.benchmarks),
+    ]
+    states = hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
+    return Header(meta, code, states, replacing=os.path.lexists(path))
+
+
+def _check_resumable(path: str, earlier: Header, now: Header) -> None:
+    assert earlier.meta.benchjson and now.meta.benchjson
+    if (version := earlier.meta.benchjson.version) != __version__:
+        raise UsageError(
+            f"{path}: benchjson {version} began this run; finish it with that version, "
+            "or start over with --force"
+        )
+    if earlier.code != now.code or earlier.meta.benchjson.versions != now.meta.benchjson.versions:
+        raise UsageError(
+            f"{path}: the code has changed since this run began; start over with --force"
+        )
+    if (earlier.states, earlier.meta.benchjson.shard) != (now.states, now.meta.benchjson.shard):
+        began = " ".join(earlier.meta.argv or ()) or "other arguments"
+        raise UsageError(
+            f"{path}: this run began with other states or devices ({began}); "
+            "give the same filters, or start over with --force"
+        )

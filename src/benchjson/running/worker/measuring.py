@@ -1,0 +1,170 @@
+"""One process run: set a state up, warm it up, and sample it to its limits or turn by turn."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Callable
+
+from benchjson.errors import UsageError
+from benchjson.results import tags
+from benchjson.running.messages import (
+    CloseState,
+    Failed,
+    Measure,
+    Measured,
+    OpenState,
+    ProcessRun,
+    Skipped,
+    TakeTurn,
+    Turn,
+)
+from benchjson.stats.stopping import Limits, ProcessStop
+from benchjson.suites.protocol import Reading, Skip, Suite, Target, Work
+from benchjson.suites.user_code import describe_failure
+from benchjson.timers.base import BaseTimer
+from benchjson.timers.blocks import until_settled
+from benchjson.timers.clock import Clocks, UnixTime
+from benchjson.timers.devices import open_device
+from benchjson.timers.isolation import clean_slate, hold_threads
+
+# What further processes may spend on setting up and warming up again. Two are worth more than
+# that, because only a second process shows how far the first can be trusted.
+_SETUP_SECONDS = 2.0
+_SECOND_SETUP_SECONDS = 5.0
+# Short enough that both sides meet the same slow period; long enough to refill the caches.
+_TURN_SECONDS = 0.0028
+_TURNS_BATCH_SECONDS = 0.01
+
+
+class _TurnStop:
+    def add(self, sample: float) -> None:
+        pass
+
+    def stop_reason(self, elapsed: float) -> str | None:
+        return "interleaved" if elapsed >= _TURN_SECONDS else None
+
+
+def measure_state(suite: Suite | Failed, request: Measure, clocks: Clocks) -> ProcessRun:
+    limits, progress = request.limits, request.progress
+
+    def sample(timer: BaseTimer, run: Measured) -> None:
+        planned = request.processes
+        if request.fewer_if_slow:
+            setup = min(run.setup, progress.least_setup or run.setup)
+            affordable = 1 + int(_SETUP_SECONDS / max(setup, 1e-9))
+            planned = min(planned, max(affordable, 2 if setup <= _SECOND_SETUP_SECONDS else 1))
+        left, on_gpu = max(planned - progress.runs, 1), request.target.device != "cpu"
+        stop = ProcessStop(limits, on_gpu, progress.samples, progress.walltime, progress.runs, left)
+        timer.begin()
+        _collect(timer, run, None if limits.profile else stop)
+        if not limits.profile:
+            timer.finish(limits.min_time / planned, limits.timeout / planned)
+        run.final = left == 1 or progress.walltime + run.walltime > limits.timeout
+
+    return _run_state(suite, request.target, limits, clocks, sample)
+
+
+def serve_turns(
+    suite: Suite | Failed, request: OpenState, clocks: Clocks, exchange: Callable[[Turn], object]
+) -> ProcessRun:
+    """`exchange` reports a turn, and waits for the next request."""
+
+    def sample(timer: BaseTimer, run: Measured) -> None:
+        asked = exchange(Turn())
+        while isinstance(asked, TakeTurn):
+            _move_to(asked.core)
+            taken = len(timer.samples)
+            _collect(timer, run, _TurnStop())
+            own = timer.samples[taken:]
+            asked = exchange(Turn(timer.turn_figure(own) if own else None))
+        if not isinstance(asked, CloseState):
+            raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
+        timer.finish(_TURNS_BATCH_SECONDS, request.limits.timeout)
+        run.final = False
+
+    return _run_state(suite, request.target, request.limits, clocks, sample)
+
+
+def _run_state(
+    suite: Suite | Failed,
+    target: Target,
+    limits: Limits,
+    clocks: Clocks,
+    sample: Callable[[BaseTimer, Measured], None],
+) -> ProcessRun:
+    if isinstance(suite, Failed):
+        return suite
+    began, runs = clocks.fast(), list[Measured]()
+
+    def elapsed() -> float:
+        return (clocks.fast() - began) / 1e9
+
+    def measure(work: Work) -> None:
+        was_changed = hold_threads(target.threads)
+        gc.collect()  # the collector stays on, as in real use, but starts from nothing
+        timer = make_timer(work, limits)
+        if was_changed:
+            timer.note("torch's thread count was set back; choose it with threads=[...]")
+        if not limits.profile:
+            _warm_up(timer, limits)
+        run = Measured(timer.main, timer.series, setup=elapsed())
+        sample(timer, run)
+        run.readings, run.replicate = timer.readings() | run.readings, timer.probes
+        if timer.notes:
+            run.readings[tags.NOTES] = Reading("; ".join(timer.notes), "Notes", hidden=True)
+        runs.append(run)
+
+    try:
+        with clean_slate(target.threads):
+            make_timer = open_device(target.device, clocks)
+            began = clocks.fast()  # a GPU's context is no part of its first state
+            declared = suite.run(target, measure)
+        if not runs:
+            raise UsageError("the benchmark did not finish a state.exec; end it with one")
+    except Skip as skip:
+        return Skipped(str(skip) or "no reason given", setup=elapsed())
+    except BaseException as error:
+        # It may have left a context open or CUDA in an error state, which must cost no other state.
+        spoiled = target.device != "cpu" or not isinstance(error, AssertionError | UsageError)
+        return Failed(describe_failure(error), spoiled, setup=elapsed())
+    runs[0].counts = declared.counts
+    runs[0].readings |= declared.readings
+    return runs[0]
+
+
+def _warm_up(timer: BaseTimer, limits: Limits) -> None:
+    timer.first_call()
+    latest = until_settled(timer.warm_up_sample, timer.clocks.fast)
+    if limits.skip_time and latest < limits.skip_time:
+        raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")
+
+
+def _collect(timer: BaseTimer, run: Measured, stop: ProcessStop | _TurnStop | None) -> None:
+    """Add samples to the timer's main series. Without `stop`, take the one that --profile wants."""
+    now, unix_time = timer.clocks.fast, UnixTime(timer.clocks)
+    stamps = []
+    reason = None
+    began = stamp = now()
+    while not reason:
+        seconds = timer.sample() if stop else timer.profile_sample()
+        if seconds is not None:
+            timer.samples.append(seconds)
+            stamps.append(stamp)
+            if stop:
+                stop.add(seconds)
+        stamp = now()
+        reason = stop.stop_reason((stamp - began) / 1e9) if stop else "profile"
+    run.walltime += (stamp - began) / 1e9
+    run.stamps += unix_time.convert(stamps)
+    run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
+    run.readings[tags.CALLS] = Reading(len(timer.samples) * timer.calls, "Calls", hidden=True)
+
+
+def _move_to(core: int | None) -> None:
+    """Both sides use one core. They are not kept there, or the benchmark's threads would be too."""
+    if core is not None and sys.platform == "linux":
+        allowed = os.sched_getaffinity(0)
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {core})
+            os.sched_setaffinity(0, allowed)

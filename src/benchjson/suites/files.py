@@ -1,0 +1,52 @@
+"""Which files hold benchmarks, and of which kind."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from benchjson.errors import UsageError
+from benchjson.paths import PathLike
+from benchjson.suites.decorator.suite import DecoratorSuite
+from benchjson.suites.protocol import Suite
+
+KINDS: tuple[type[Suite], ...] = (DecoratorSuite,)  # the last also gets what none claims
+
+
+def find_benchmark_files(paths: Sequence[PathLike]) -> list[str]:
+    """Absolute paths, each once."""
+    found = []
+    for path in (os.fspath(path) for path in paths):
+        if os.path.isdir(path):
+            if not (inside := sorted(_search(path))):
+                raise UsageError(f"{path}: no Python file here uses @benchjson.benchmark")
+            found += inside
+        elif not os.path.isfile(path):
+            raise UsageError(f"{path}: No such file or directory; check the path")
+        elif not path.endswith(".py"):
+            raise UsageError(f"{path}: not a Python file; name benchmarks, and results with -o")
+        else:
+            found.append(path)
+    if not found:
+        raise UsageError("name a benchmark file or a directory of them")
+    return list(dict.fromkeys(map(os.path.abspath, found)))
+
+
+def files_below(root: str) -> Iterator[str]:
+    """Without hidden files, caches and virtual environments."""
+    for directory, folders, names in os.walk(root):
+        folders[:] = [
+            folder
+            for folder in folders
+            if not folder.startswith((".", "__"))
+            and not os.path.exists(os.path.join(directory, folder, "pyvenv.cfg"))
+        ]
+        paths = (os.path.join(directory, name) for name in names if not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
+
+
+def load_suite(path: str, seen_as: str) -> Suite:
+    return next((kind for kind in KINDS[:-1] if kind.claims(path)), KINDS[-1])(path, seen_as)
+
+
+def _search(root: str) -> Iterator[str]:
+    scripts = (path for path in files_below(root) if path.endswith(".py"))
+    return (path for path in scripts if any(kind.claims(path) for kind in KINDS))

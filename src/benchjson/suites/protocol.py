@@ -1,0 +1,93 @@
+"""What every kind of suite offers: its benchmarks, and the running of one state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+Label = str | int | float  # an axis value, as files and flags know it
+
+MAX_STATES = 100_000
+THREADS_AXIS = "threads"
+
+
+@dataclass
+class ListedPoint:
+    labels: dict[str, Label]
+    tags: list[str]
+
+
+@dataclass
+class ListedBenchmark:
+    file: str
+    name: str
+    points: list[ListedPoint]
+    pow2_axes: list[str]
+    closed_axes: list[str]  # their values are objects, so -a can only choose among them
+    devices: list[str]
+    threads: list[int]
+    isolate: bool
+    limits: dict[str, Any]  # fields of Limits
+
+
+@dataclass
+class Target:
+    """One state, as a worker finds it."""
+
+    file: str
+    benchmark: str
+    labels: dict[str, Label]
+    device: str  # cpu or cuda:N
+    threads: int
+
+
+@dataclass
+class Work:
+    """What to time. `State.exec` explains each field."""
+
+    call: Callable[..., Any]
+    before: Callable[[], Any] | None = None
+    sync: bool = False
+    cuda_graph: bool = False
+    timer: bool = False
+
+
+@dataclass
+class Reading:
+    """One number or text that a suite or a timer reports, as a column of the result."""
+
+    value: Label
+    name: str
+    hint: str | None = None
+    hidden: bool = False
+
+
+@dataclass
+class Declared:
+    """What a benchmark says about one of its states."""
+
+    counts: dict[str, float] = field(default_factory=dict)  # the work of one call, for rates
+    readings: dict[str, Reading] = field(default_factory=dict)  # by tag
+
+
+class Skip(BaseException):
+    """Not an Exception, so that a benchmark's own `except Exception` lets it through."""
+
+
+class CheckFailed(AssertionError):
+    """The benchmark computed the wrong answer."""
+
+
+class Suite(Protocol):
+    """The benchmarks of one file."""
+
+    @staticmethod
+    def claims(path: str) -> bool:
+        """Whether a file is of this kind. It is not run, since it may be any script."""
+
+    def __init__(self, path: str, seen_as: str) -> None:
+        """Load the file, in a worker. It must find itself at `seen_as`: its side's copy."""
+
+    def benchmarks(self) -> list[ListedBenchmark]: ...
+
+    def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
+        """Set a state up, call `measure` once, and clean up. Raises Skip to skip it."""

@@ -1,0 +1,109 @@
+"""What every timer has in common: one sample at a time, after a warm-up."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchjson.errors import UsageError
+from benchjson.suites.protocol import Reading, Work
+from benchjson.timers.clock import Clocks
+
+
+@dataclass
+class Samples:
+    """A series: seconds per call, or whatever else a timer samples."""
+
+    name: str  # of its column
+    values: list[float] = field(default_factory=list)
+
+
+class ManualTimer:
+    """Handed to a call made with `timer=True`. Use it as a context, or call start and stop."""
+
+    def __init__(self, start: Callable[[], None], stop: Callable[[], None]) -> None:
+        self._start, self._stop = start, stop
+        self._running = False
+        self._used = False
+
+    def start(self) -> None:
+        if self._running:
+            raise UsageError("the timer was started twice without a stop")
+        self._running = self._used = True
+        self._start()
+
+    def stop(self) -> None:
+        self._stop()
+        if not self._running:
+            raise UsageError("the timer was stopped without a start")
+        self._running = False
+
+    __enter__ = start
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def run(self, call: Callable[["ManualTimer"], Any]) -> Any:
+        self._used = False
+        outcome = call(self)
+        if self._running or not self._used:
+            raise UsageError("with timer=True, each call must start and stop the timer")
+        return outcome
+
+
+class BaseTimer(ABC):
+    """Times one piece of work. The result gets whatever it puts in `series` and `readings`."""
+
+    main: str  # the tag of the series that `sample` gives
+    main_name: str
+
+    def __init__(self, work: Work, clocks: Clocks) -> None:
+        self.work = work
+        self.clocks = clocks
+        self.calls = 1  # per sample
+        self.series = {self.main: Samples(self.main_name)}  # by tag
+        self.samples = self.series[self.main].values
+        self.probes: dict[str, float] = {}  # of the machine, by their names in a Replicate
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def first_call(self) -> None:
+        """Untimed and unblocked, since it may compile."""
+
+    @abstractmethod
+    def warm_up_sample(self) -> float: ...
+
+    @abstractmethod
+    def sample(self) -> float | None:
+        """Seconds per call, or None for a trial that must not count."""
+
+    @abstractmethod
+    def profile_sample(self) -> float: ...
+
+    @abstractmethod
+    def turn_figure(self, samples: list[float]) -> float:
+        """What stands for the few samples of one interleaved turn."""
+
+    def begin(self) -> None:  # noqa: B027 (optional)
+        """Before samples that are not interleaved."""
+
+    def finish(self, seconds: float, timeout: float) -> None:  # noqa: B027 (optional)
+        """Any measurement that follows the samples."""
+
+    def readings(self) -> dict[str, Reading]:
+        """By tag. `results.pooling` says how those of several processes are joined."""
+        return {}
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def check_work_was_done(outcome: Any) -> None:
+    if inspect.iscoroutine(outcome) or inspect.isgenerator(outcome):
+        outcome.close()
+        raise UsageError(
+            f"the timed call returned a {type(outcome).__name__} that nothing runs; "
+            "consume it inside the call, with list() or asyncio.run()"
+        )

@@ -1,0 +1,34 @@
+"""Which timer measures on which device. A new timer is a module, and a line here."""
+
+from collections.abc import Callable
+from functools import cache
+
+from benchjson.stats.stopping import Limits
+from benchjson.suites.protocol import Work
+from benchjson.timers.base import BaseTimer
+from benchjson.timers.clock import Clocks
+from benchjson.timers.cpu import CpuTimer
+from benchjson.timers.cuda import CudaTimer
+from benchjson.timers.torch_gpu import TorchGpu
+
+MakeTimer = Callable[[Work, Limits], BaseTimer]
+
+
+def open_device(device: str, clocks: Clocks) -> MakeTimer:
+    """Before each state is set up. `device` is cpu or cuda:N."""
+    kind, _, index = device.partition(":")
+    return _DEVICES[kind](index, clocks)
+
+
+def _cpu(index: str, clocks: Clocks) -> MakeTimer:
+    return lambda work, limits: CpuTimer(work, clocks)
+
+
+def _cuda(index: str, clocks: Clocks) -> MakeTimer:
+    gpu = _gpu(int(index))
+    gpu.begin_state()
+    return lambda work, limits: CudaTimer(work, clocks, gpu, limits)
+
+
+_gpu = cache(TorchGpu)
+_DEVICES = {"cpu": _cpu, "cuda": _cuda}

@@ -1,0 +1,1 @@
+"""What takes the place of torch.utils.benchmark: `Timer`, `Measurement`, `Compare` and `save`."""
