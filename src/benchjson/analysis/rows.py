@@ -19,7 +19,7 @@ def judge_row(
     pair: MatchedPair, match: Match, rules: Rules, higher_is_better: bool, rows: int
 ) -> Row:
     (ref, cmp), state = match, either(match)
-    row = Row(pair.name, state.benchmark, state.device, dict(state.axes))
+    row = Row(pair.name, state.benchmark, state.device, state.axes)
     row.device_id, row.repeat, row.pow2_axes = state.device_id, state.repeat, state.pow2_axes
     before, after = _shared_source(ref, cmp)
     if shown := before or after:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import repeat
 
 from benchjson import deps
 from benchjson.render import escape
@@ -64,25 +63,23 @@ def _escaped(text: str, tone: str | None) -> str:
 def _table(columns: Sequence[Column], color: bool) -> str:
     padded, rules = [], []
     for column in columns:
-        texts, tones = [column.header, *column.cells], [None, *column.tones] if column.tones else ()
-        if "code" in tones:
+        texts, tones = [column.header, *column.cells], column.tones and [None, *column.tones]
+        joined = " ".join(texts)  # what needs care is far quicker to rule out for all at once
+        if tones and "code" in tones:
             texts = list(map(_escaped, texts, tones))
-        elif escape.may_need_markdown(" ".join(texts)):  # far quicker to rule out for all at once
+        elif escape.may_need_markdown(joined):
             texts = list(map(escape.markdown, texts))
-        texts, width = _pad(texts, column.left)
+        justify = str.ljust if column.left else str.rjust
+        if joined.isascii():
+            width = max(map(len, texts))
+            texts = [justify(text, width) for text in texts]
+        else:
+            measure = deps.require("wcwidth").wcswidth
+            widths = {text: max(measure(text), 0) for text in set(texts)}
+            width = max(widths.values())
+            texts = [justify(text, width + len(text) - widths[text]) for text in texts]
         padded.append(list(map(paint, texts, tones)) if color and tones else texts)
         rules.append("-" * (width + 2) if column.left else "-" * (width + 1) + ":")
     head, *lines = map(" | ".join, zip(*padded, strict=True))
     body = "| " + " |\n| ".join(lines) + " |\n" if lines else ""
     return f"| {head} |\n|{'|'.join(rules)}|\n{body}"
-
-
-def _pad(texts: list[str], left: bool) -> tuple[list[str], int]:
-    justify = str.ljust if left else str.rjust
-    if "".join(texts).isascii():
-        width = max(map(len, texts))
-        return list(map(justify, texts, repeat(width))), width
-    measure = deps.require("wcwidth").wcswidth
-    widths = {text: max(measure(text), 0) for text in set(texts)}
-    width = max(widths.values())
-    return [justify(text, width + len(text) - widths[text]) for text in texts], width

@@ -59,7 +59,7 @@ class KeyCounter:
         self._seen: dict[StateKey, int] = {}
 
     def __call__(self, benchmark: str, axes: Axes, device: DeviceId) -> StateKey:
-        key = state_key(benchmark, axes, device)
+        key = StateKey(benchmark, frozenset(axes.items()), device)
         self._seen[key] = repeat = self._seen.get(key, 0) + 1
         return key if repeat == 1 else replace(key, repeat=repeat)
 

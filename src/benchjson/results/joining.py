@@ -77,10 +77,7 @@ class PackedRun(Struct):
 
 def pack_run(path: str, result: Result[Summary], with_samples: bool = True) -> PackedRun:
     """Takes the states out of `result`."""
-    info = result.info
-    if info is None:  # the run's id comes from the content, so that two copies are one run
-        digest = hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:12]
-        info = RunInfo(BENCHJSON_FORMAT, __version__, digest, True, source="nvbench")
+    info = result.info or RunInfo(BENCHJSON_FORMAT, __version__, "", True, source="nvbench")
     run, key_of = PackedRun(path, result, info, used_devices(result)), KeyCounter()
     for _, benchmark, views in benchmark_views(path, result):
         for view in views:
@@ -106,6 +103,9 @@ def pack_run(path: str, result: Result[Summary], with_samples: bool = True) -> P
                 )
             )
         benchmark.states = None
+    if not info.run:  # it then comes from the content, so that two copies are one run
+        content = b"".join(state.values + state.rest for state in run.states)
+        info.run = hashlib.sha256(msgspec.json.encode(result) + content).hexdigest()[:12]
     return run
 
 

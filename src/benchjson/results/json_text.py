@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -19,7 +19,7 @@ MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in 
 _REPAIR = "repair it or write it again"
 _revision = attrgetter("st_size", "st_mtime_ns")
 _GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK_BYTES = 64 << 20
+_CHUNK_BYTES = 64 << 10
 _INFLATED_UNCOUNTED = 256 << 20
 # Google Benchmark and Python's json module write these bare, which JSON forbids.
 _NOT_FINITE = re.compile(rb"(NaN|Infinity|nan|inf)(?=\s*[,\]}])")
@@ -85,48 +85,43 @@ def _quote_not_finite(data: bytes) -> bytes | None:
 
 def _read_utf8(path: str) -> bytes:
     """Never by mapping the file, which ends in SIGBUS if another program truncates it."""
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         before = os.fstat(file.fileno())
-        try:
-            if file.peek(2).startswith(_GZIP_MAGIC):
-                data = _gunzip(path, file)
-            else:
-                data = _read_limited(path, file, before.st_size, MAX_BYTES)
-        finally:  # whatever else seems wrong with it would follow from this
-            after = os.fstat(file.fileno())
-            if stat.S_ISREG(after.st_mode) and _revision(after) != _revision(before):
-                raise FileError(path, "it changed while it was read", "let its writer finish")
+        data = _read_limited(path, file, before.st_size)
+        after = os.fstat(file.fileno())
+        if stat.S_ISREG(after.st_mode) and _revision(after) != _revision(before):
+            raise FileError(path, "it changed while it was read", "let its writer finish")
+    data = _gunzip(path, data) if data.startswith(_GZIP_MAGIC) else data
     encoding = json.detect_encoding(data)
     return data if encoding == "utf-8" else data.decode(encoding).encode()
 
 
-def _gunzip(path: str, file: BinaryIO) -> bytes:
+def _gunzip(path: str, packed: bytes) -> bytes:
     import gzip
+    import io
     import zlib
 
     try:
-        with gzip.GzipFile(fileobj=file) as inflated:
+        with gzip.GzipFile(fileobj=io.BytesIO(packed)) as inflated:
             head = inflated.read(_INFLATED_UNCOUNTED)
-            if len(head) == _INFLATED_UNCOUNTED and file.seekable():
-                # Count first, so that a bomb is refused without being held.
-                while inflated.read(1 << 20):
-                    if inflated.tell() > MAX_BYTES:
-                        raise _too_large(path)
-                inflated.seek(len(head))
-            return head + _read_limited(path, inflated, 0, MAX_BYTES - len(head))
+            # Count the rest first, so that a bomb is refused without being held.
+            while inflated.tell() <= MAX_BYTES:
+                if not inflated.read(1 << 20):
+                    inflated.seek(len(head))
+                    return head + inflated.read()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise FileError(path, f"damaged gzip data ({error})", "copy it again") from None
+    raise _too_large(path)
 
 
-def _read_limited(path: str, stream: Any, size: int, limit: int) -> bytes:
+def _read_limited(path: str, stream: BinaryIO, size: int) -> bytes:
+    """One read of a regular file avoids a copy. A pipe has no size to go by."""
     chunks: list[bytes] = []
     total = 0
-    # One read of a regular file avoids a copy; pipes and gzip streams have no size to go by.
-    while max(size, total) <= limit:
-        if not (chunk := stream.read(size + 1 if size else _CHUNK_BYTES)):
+    while max(size, total) <= MAX_BYTES:
+        chunks.append(stream.read(size + 1 if size else _CHUNK_BYTES))
+        if not chunks[-1] or (total := total + len(chunks[-1])) == size:
             return b"".join(chunks)
-        chunks.append(chunk)
-        total += len(chunk)
     raise _too_large(path)
 
 

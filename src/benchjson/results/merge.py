@@ -25,11 +25,12 @@ from benchjson.results.model import (
     Summary,
 )
 from benchjson.results.parallel import map_in_order
+from benchjson.results.reader import read_result
 from benchjson.results.view import StateView
 from benchjson.results.writer import write_json, writing
 
 # States are pooled and written so many at a time, which bounds the memory.
-_STATES_PER_TASK, _TASKS_AT_ONCE = 100, 50
+_STATES_PER_TASK, _TASKS_AT_ONCE = 50, 64
 _BYTES_LIKE_A_STATE = 40 << 10  # of JSON, in the time that they take
 
 
@@ -98,6 +99,12 @@ def _pieces(joined: JoinedRuns, meta: Meta, target: str) -> Iterator[bytes]:
 
 def _each_run_once(parts: list[PackedRun], warnings: Warnings) -> list[PackedRun]:
     """A run that counted twice would seem to agree with itself."""
+    merged = {run for part in parts for run in part.info.merged or ()}
+    for part in parts if merged else ():
+        if not part.result.info and os.path.isfile(part.path):  # 0.2.0's files know it by this id
+            whole = msgspec.json.encode(read_result(part.path, Summary))
+            if (run := hashlib.sha256(whole).hexdigest()[:12]) in merged:
+                part.info.run = run
     holders: dict[str, PackedRun] = {}
     kept = []
     for part in parts:

@@ -78,6 +78,7 @@ def tags_of(source: Source) -> tuple[str, ...]:
     return (*(tag for _, tag in source.statistics), tags.sample_size(source.name))
 
 
+@lru_cache(maxsize=64)
 def is_better_when_higher(tag: str, unit: str | None) -> bool:
     is_rate = unit in ("items/s", "B/s", "FLOP/s", "Hz") or tag in ("bandwidth", "items", "flops")
     is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
@@ -204,6 +205,6 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
         if time < _TICK_MATTERS_BELOW:
             estimate.time = time
             if timing.minimum in view.summaries or timing.quartile in view.summaries:
-                estimate.levels = tuple(filter(None, map(view.number, timing.levels)))
+                estimate.levels = tuple(filter(None, view.numbers(timing.levels)))
             elif noise is not None and noise < _ALL_TIED_BELOW:
                 estimate.levels = (time, time)

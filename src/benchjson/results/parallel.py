@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from benchjson import deps
@@ -18,7 +19,9 @@ Output = TypeVar("Output")
 _BYTES_PER_FORKED_WORKER = 3 << 20
 _BYTES_PER_SPAWNED_WORKER = 96 << 20
 _BYTES_WORTH_A_PROGRESS_BAR = 512 << 20
-_COST_OF_SENDING = 1.2  # another process must also copy its pages, and pickle what it found
+_COST_OF_SENDING = 1.1  # another process must also copy its pages, and pickle what it found
+_LARGEST_REUSED_BLOCK = 31 << 20
+_ITEMS_PER_MESSAGE = 64  # so that the parent never holds a whole share twice
 _MOST_WORKERS = 8  # past this the parent, which collects everything, is the limit
 
 
@@ -47,6 +50,8 @@ def map_in_order(
         len(items),
         1 if _is_daemon() else _MOST_WORKERS,
     )
+    # Once glibc has freed a block this large, it keeps what one file frees for the next.
+    bytes(min(sum(sizes), _LARGEST_REUSED_BLOCK))
     own, *others = _shares(sizes, max(workers, 1))
     outcomes: dict[int, Any] = {}
     with contextlib.ExitStack() as stack:
@@ -62,7 +67,8 @@ def map_in_order(
         outcomes |= _work(function, mine)
         try:
             for pipe in pipes:
-                outcomes |= pipe.recv()
+                while part := pipe.recv():
+                    outcomes.update(part)
         except (EOFError, OSError):
             raise InputError(
                 "a reading process died, perhaps out of memory; try --jobs 1"
@@ -116,7 +122,10 @@ def _serve(function: Any, share: dict[int, Any], parents_end: Any, pipe: Any) ->
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     parents_end.close()  # so that a parent's death breaks the pipe
     with contextlib.suppress(OSError):
-        pipe.send(_work(function, share.items()))
+        outcomes = iter(_work(function, share.items()).items())
+        while part := list(islice(outcomes, _ITEMS_PER_MESSAGE)):
+            pipe.send(part)
+        pipe.send(None)
 
 
 def _is_daemon() -> bool:

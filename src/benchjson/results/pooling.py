@@ -18,7 +18,8 @@ from benchjson.stats.replicated import at_usual_speed
 from benchjson.stats.summary import FLOOR_PERCENTILE, median, percentile, pooled_stdev
 
 Figures = dict[str, Scalar]  # by tag
-Rule = Callable[[Sequence[float], Sequence[float]], float]  # of values and their weights
+Weights = Sequence[float] | None  # None: all count alike
+Rule = Callable[[Sequence[float], Weights], float]
 
 
 class Part(Struct, gc=False):
@@ -29,15 +30,17 @@ class Part(Struct, gc=False):
     samples: dict[str, Any] = {}  # by series, if they were kept: an array, or NumPy's
 
 
-def _total(values: Sequence[float], weights: Sequence[float]) -> float:
+def _total(values: Sequence[float], weights: Weights) -> float:
     return sum(values)
 
 
-def _mean(values: Sequence[float], weights: Sequence[float]) -> float:
+def _mean(values: Sequence[float], weights: Weights) -> float:
+    if weights is None:
+        return sum(values) / len(values)
     return float(sum(map(mul, values, weights)) / sum(weights))
 
 
-def _work_over_mean_time(rates: Sequence[float], weights: Sequence[float]) -> float:
+def _work_over_mean_time(rates: Sequence[float], weights: Weights) -> float:
     if min(rates) <= 0:
         return median(rates)
     return 1 / (_mean([1 / rate for rate in rates], weights) or math.nan)
@@ -53,7 +56,7 @@ _RULES: dict[tuple[str, ...], Rule] = {
     tags.RATES: _work_over_mean_time,
 }
 # Any other text is the first part's.
-_TEXT_RULES: dict[str, Callable[[list[str]], str]] = {
+_TEXT_RULES: dict[str, Callable[[Sequence[str]], str]] = {
     tags.STOP_REASON: lambda texts: "timeout" if "timeout" in texts else texts[-1],
     tags.NOTES: lambda texts: "; ".join(dict.fromkeys("; ".join(texts).split("; "))),
 }
@@ -63,17 +66,21 @@ def pool(parts: Sequence[Part], whole_runs: bool) -> Part:
     """In a mean each whole run counts once, and within a run each sample does."""
     pooled = Part({}, {})
     for tag, values in _columns([part.figures for part in parts]):
-        rule, first = _rule(tag), values[0]
-        if rule is not _total and values.count(first) == len(values):
-            pooled.figures[tag] = first
-        elif numbers := [value for value in values if type(value) is not str and value == value]:
-            weights = [1] * len(numbers)
-            if not whole_runs and rule is _mean and len(numbers) == len(values):
-                series = tag.removesuffix("/mean")
-                weights = [_size(part, series) or 1 for part in parts if tag in part.figures]
-            pooled.figures[tag] = rule(numbers, weights)
-        else:
-            pooled.figures[tag] = _TEXT_RULES.get(tag, itemgetter(0))(list(values))
+        rule, weights = _rule(tag), None
+        if values[0] == values[-1] and rule is not _total and len(set(values)) == 1:
+            pooled.figures[tag] = values[0]
+            continue
+        try:
+            is_sound = not math.isnan(sum(values))
+        except TypeError:
+            is_sound = False
+        numbers = values if is_sound else [v for v in values if type(v) is not str and v == v]
+        if is_sound and rule is _mean and not whole_runs:
+            series = tag.removesuffix("/mean")
+            weights = [_size(part, series) or 1 for part in parts if tag in part.figures]
+        pooled.figures[tag] = (
+            rule(numbers, weights) if numbers else _TEXT_RULES.get(tag, itemgetter(0))(values)
+        )
     for timing, own in _columns([part.replicates for part in parts]):
         pooled.replicates[timing] = list(chain(*own))
     for series in dict.fromkeys(chain(tags.SERIES, *(part.samples for part in parts))):

@@ -22,6 +22,7 @@ from benchjson.stats.evidence import Replicate
 
 NVBENCH_FORMAT = Versions(Version(1, 0, 0, "1.0.0"))
 
+_encode = msgspec.json.Encoder().encode
 _HIDDEN = "Hidden by default."
 _TYPES = {int: "int64", float: "float64", str: "string"}
 _STATISTICS = {
@@ -32,6 +33,8 @@ _STATISTICS = {
 
 
 def make_datum(name: str, value: Scalar) -> Datum:
+    if type(value) is float and value - value == 0:  # msgspec's digits come three times as fast
+        return Datum(name, "float64", _encode(value).decode())
     return Datum(name, _TYPES[type(value)], str(value))
 
 
@@ -143,7 +146,7 @@ def _input_text(value: Scalar, pow2: bool, prefix: str = "") -> str:
 
 def make_record(tag: str, fields: Mapping[str, Scalar], hint: str | None = None) -> Summary:
     """A hidden summary with several named values."""
-    return Summary(tag, tag, None, hint, _HIDDEN, [make_datum(*field) for field in fields.items()])
+    return Summary(tag, tag, None, hint, _HIDDEN, list(map(make_datum, fields, fields.values())))
 
 
 def make_replicates(timing: str, replicates: Iterable[Replicate]) -> list[Summary]:

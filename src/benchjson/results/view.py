@@ -1,7 +1,7 @@
 """Typed access to a state's axes and figures, whichever way its summaries were decoded."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from sys import intern
 from typing import Any, Literal
@@ -35,6 +35,8 @@ class _Number(msgspec.Struct, gc=False):
 
 
 _decode_number = msgspec.json.Decoder(tuple[_Number], strict=False).decode
+_decode_numbers = msgspec.json.Decoder(list[tuple[_Number]], strict=False).decode
+_QUICK_PARSERS = PARSERS | {"float64": msgspec.json.Decoder(float).decode}
 _decode_data = msgspec.json.Decoder(list[Datum] | None).decode
 
 
@@ -88,6 +90,14 @@ class StateView:
                 return self._as_number(tag, datum)
         return None
 
+    def numbers(self, wanted: Sequence[str]) -> Sequence[float | None]:
+        """As `number` for each. Decoding them in one go takes half the time."""
+        try:
+            found = _decode_numbers(b"[%b]" % b",".join([self.summaries[t].data for t in wanted]))
+            return [datum.value for (datum,) in found]
+        except (KeyError, TypeError, msgspec.DecodeError, UnicodeError):
+            return list(map(self.number, wanted))
+
     def value(self, tag: str) -> Scalar | None:
         """A summary's main value, in the type that the file gives it."""
         for datum in self._data(tag) if tag in self.summaries else ():
@@ -106,8 +116,8 @@ class StateView:
             try:
                 [datum] = summary.data
                 is_lone = datum.name == "value" and type(datum.value) is str
-                values.append(PARSERS[datum.type](datum.value) if is_lone else None)
-            except (TypeError, ValueError, KeyError):
+                values.append(_QUICK_PARSERS[datum.type](datum.value) if is_lone else None)
+            except (TypeError, ValueError, KeyError, msgspec.DecodeError):
                 values.append(None)
         return values
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from benchjson.errors import Warnings
-from benchjson.results.headline import STEADIEST_FIRST, candidates
+from benchjson.results.headline import STEADIEST_FIRST, steadier_statistics
 from benchjson.results.identity import StateKey
 from benchjson.results.metrics import Metric
 from benchjson.results.model import Result
@@ -43,9 +43,8 @@ def run_figures(
             key, source, statistics = state.key, estimate.source, estimate.statistics
             label = key, source, state.benchmark_index, state.pow2_axes
             run.states.append(shared.get(label) or shared.setdefault(label, (key, source, state)))
-            *steadier, own = candidates(estimate, among_runs=True)
-            values = [math.nan, math.nan, math.nan, statistics[own]]
-            for name in steadier:
+            values = [math.nan, math.nan, math.nan, next(iter(statistics.values()))]
+            for name in steadier_statistics(estimate, among_runs=True):
                 values[COLUMNS.index(name)] = statistics[name]
             run.values.extend(values)
     run.file.states = []

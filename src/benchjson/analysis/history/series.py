@@ -1,7 +1,10 @@
 """Runs in order become one series per state."""
 
 import math
+from array import array
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Any
 
 from benchjson import deps
 from benchjson.analysis.history.runs import COLUMNS, Followed, RunFigures, nights_and_programs
@@ -13,6 +16,8 @@ from benchjson.paths import printable_path
 from benchjson.results.identity import DeviceId, Devices, StateKey, join_devices
 from benchjson.results.metrics import is_better_when_higher
 from benchjson.results.observations import Observation
+
+_NO_VALUES = "no selected state has a value above zero; choose other states or another --metric"
 
 
 def make_series(runs: list[RunFigures], rules: Rules) -> list[Series]:
@@ -28,46 +33,53 @@ def make_series(runs: list[RunFigures], rules: Rules) -> list[Series]:
     ambiguous = layout and _in_several_programs(map(on_shared_devices, range(len(runs))), layout)
     numbers: dict[tuple[StateKey, str, str | None], int] = {}
     described: list[Observation] = []
-    owners = []
-    for position in range(len(runs)):
+    owners, known = [], dict[object, Any]()
+    for position, run in enumerate(runs):
         program = printable_path(layout[position][1]) if layout else None
-        own = []
-        for key, source, state in on_shared_devices(position):
-            name = key, source, program if ambiguous and (key, source) in ambiguous else None
-            if (number := numbers.setdefault(name, len(numbers))) == len(described):
-                described.append(state)
-            own.append(number)
-        owners.append(numpy.array(own, dtype=int))
-    rules.selection.check_all_used([state.filtered_by for state in described])
+        # Most runs have the very same states as an earlier one.
+        contents = program, *ids[position].items(), array("Q", map(id, run.states)).tobytes()
+        if contents not in known:
+            own = []
+            for key, source, state in on_shared_devices(position):
+                name = key, source, program if ambiguous and (key, source) in ambiguous else None
+                if (number := numbers.setdefault(name, len(numbers))) == len(described):
+                    described.append(state)
+                own.append(number)
+            known[contents] = numpy.array(own, dtype=int)
+        owners.append(known[contents])
+    if not rules.selection.keep(described, attrgetter("filtered_by")):
+        raise InputError(_NO_VALUES)
     owner = numpy.concatenate(owners)
     order = owner.argsort(kind="stable")
     positions = numpy.repeat(numpy.arange(len(runs)), list(map(len, owners)))[order]
     values = numpy.concatenate([numpy.asarray(run.values) for run in runs])
     values = values.reshape(-1, len(COLUMNS))[order]
-    ends, names, series = numpy.bincount(owner).cumsum().tolist(), _device_names(devices), []
-    for (key, source, program), state, start, end in zip(
-        numbers, described, [0, *ends], ends, strict=False
+    # One statistic for all of a state's runs, since a change of statistic would look like a step.
+    owner, usable = owner[order], (values > 0) & (values < math.inf)
+    counts = [numpy.bincount(owner, column) for column in usable.T]
+    columns = numpy.argmax(counts, axis=0)
+    rows = numpy.flatnonzero(usable[numpy.arange(len(owner)), columns[owner]])
+    positions, values = positions[rows], values[rows, columns[owner[rows]]]
+    ends = numpy.max(counts, axis=0).cumsum().astype(int).tolist()
+    names, series = _device_names(devices), []
+    for (key, source, program), state, column, start, end in zip(
+        numbers, described, columns.tolist(), [0, *ends], ends, strict=False
     ):
-        # One statistic for all runs, since a change of statistic would look like a step.
-        known = (values[start:end] > 0) & (values[start:end] < math.inf)
-        column = int(known.sum(axis=0).argmax())
-        known, unit = known[:, column], state.measured.unit
-        if rules.selection.holds(*state.filtered_by) and known.any():
+        if start < end and rules.selection.holds(*state.filtered_by):
+            unit = state.measured.unit
             series.append(
                 Series(
-                    *(key.benchmark, names[key.device], dict(state.axes), state.pow2_axes),
+                    *(key.benchmark, names[key.device], state.axes, state.pow2_axes),
                     *(key.repeat, program, source),
                     COLUMNS[column] or next(iter(state.measured.statistics)),
                     unit,
                     bool(rules.higher_is_better or is_better_when_higher(source, unit)),
-                    positions[start:end][known],
-                    values[start:end, column][known],
+                    positions[start:end],
+                    values[start:end],
                 )
             )
     if not series:
-        raise InputError(
-            "no selected state has a value above zero; choose other states or another --metric"
-        )
+        raise InputError(_NO_VALUES)
     return series
 
 

@@ -26,6 +26,8 @@ def make_history(
     runs = in_order(runs, warnings)
     check_files(rules.metric, [run.file for run in runs], warnings)
     series = make_series(runs, rules)
+    for run in runs:
+        run.states = []  # so that the steps can reuse the memory
     least_changes = [rules.thresholds(one.benchmark).min_change for one in series]
     labels = [
         RunLabel(name, info and info.commit, info and (info.commit_time or info.started))  # type: ignore[arg-type]
