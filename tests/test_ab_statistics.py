@@ -12,8 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchjson.analysis.ab import open_rows
-from benchjson.analysis.compare import compare_results
+from benchjson.analysis.compare import compare_results, open_rows
 from benchjson.analysis.rules import Rules
 from benchjson.errors import Warnings
 from benchjson.running.ab.benchmarks import BenchmarkPairs

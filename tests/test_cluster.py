@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.running.cluster import locks
+from benchjson.running.cluster import tasks
 
 from conftest import ROOT
 from suites import ON_VIRTUAL_GPUS, QUICK, states_of, suite, wait_for
@@ -169,7 +169,7 @@ def test_results_are_saved_as_they_arrive_and_resume_on_unlike_hardware(cluster)
     wait_for(lambda: not states_of("out.json")["f n=1"]["is_skipped"])
     run.send_signal(signal.SIGINT)
     assert (run.wait(60), "--resume" in run.stderr.read()) == (130, True)
-    with locks.whole_machine(lambda: None):  # the abandoned task lets go
+    with tasks.whole_machine(lambda: None):  # the abandoned task lets go
         os.kill(first, signal.SIGKILL)
     wait_for(lambda: cluster.processes[-1].poll() is not None)
     cluster.release()
@@ -231,7 +231,7 @@ def test_gpus_are_had_alone_and_beside_each_other():
         except TimeoutError:
             return False
 
-    with locks.beside_others("GPU-test-a", lambda: None):
-        assert is_free(locks.beside_others("GPU-test-b", refuse))
-        assert not is_free(locks.beside_others("GPU-test-a", refuse))
-        assert not is_free(locks.whole_machine(refuse))
+    with tasks.beside_others("GPU-test-a", lambda: None):
+        assert is_free(tasks.beside_others("GPU-test-b", refuse))
+        assert not is_free(tasks.beside_others("GPU-test-a", refuse))
+        assert not is_free(tasks.whole_machine(refuse))

@@ -10,8 +10,8 @@ import pytest
 from benchjson.results import tags
 from benchjson.results.model import Device, RunInfo
 from benchjson.results.summaries import as_written
+from benchjson.running.measurements import result_state
 from benchjson.running.plan import PlannedBenchmark, PlannedState
-from benchjson.running.states import result_state
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Target
 from benchjson.timers import cuda, gpu_guard

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson as bj
-from benchjson.suites.decorator.arrays import check_close
+from benchjson.suites.decorator.state import check_close
 from benchjson.suites.protocol import CheckFailed
 
 from virtual import defined

@@ -115,11 +115,9 @@ def test_command_lines(project, command, lines):
         program, *words = shlex.split(line, comments=True)
         name = program.removeprefix("bench-")
         if ELSEWHERE.search(line):
-            assert (
-                importlib.import_module(f"benchjson.cli.{name}")
-                ._parser()
-                .parse_intermixed_args(words)
-            )
+            parser = importlib.import_module(f"benchjson.cli.{name}")._parser()
+            parsed = str(vars(parser.parse_intermixed_args(words)))
+            assert all(repr(word)[1:-1] in parsed for word in words if word[0] != "-"), line
             continue
         quick = {"run": [*QUICK, "--processes", "1"], "ab": ["--budget", "0.01"]}.get(name, [])
         if "main/" in words:  # not earlier, when main must be the revision alone
@@ -128,8 +126,17 @@ def test_command_lines(project, command, lines):
             shutil.rmtree("shards")
         if "convert gbench.json" in line:
             Path("run.json").unlink()
-        status, _, err = command(name, *words, *quick)
-        assert status in (0, 1) and "error" not in err, f"{line}\n{err}"
+        status, out, err = command(name, *words, *quick)
+        assert "error" not in err and "FAILED" not in out + err, f"{line}\n{out}\n{err}"
+        if name in ("ab", "compare"):
+            # Real times may differ by chance, but then the summary must say so.
+            assert re.search(r"^- Gate (passed|failed: \d+ SLOW$)", out, re.M), f"{line}\n{out}"
+            assert status == ("- Gate failed" in out), line
+        else:
+            assert status == 0, f"{line}\n{err}"
+            written = out.splitlines() if name == "plot" else re.findall(r"wrote ([^:\s]+)", err)
+            assert written or re.search(r"^\| |^- |valid\.$|^\w+,\w+", out, re.M), line
+            assert all(Path(path).stat().st_size for path in written), line
 
 
 @pytest.mark.parametrize(

@@ -138,3 +138,10 @@ def test_tidy_csv_has_one_header_for_all(command):
         ("copy", "64", "", "3.0"),
         ("nap {n}", "", "1", ""),
     ]
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_nulls_survive_whether_or_not_the_model_knows_every_field(unknown):
+    content = single([*gpu(noise=None), summary("mine", None)])
+    content["benchmarks"][0]["states"][0] |= {"mine": None} if unknown else {}
+    assert json.loads(benchjson.convert(write(Path("a.json"), content)).text) == content

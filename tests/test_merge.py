@@ -1,3 +1,5 @@
+import gzip
+import json
 import random
 import statistics
 from pathlib import Path
@@ -7,9 +9,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson
-from benchjson.stats.summary import pooled_stdev
+from benchjson.results.model import Device
+from benchjson.running.messages import Measured
+from benchjson.running.plan import Plan, PlannedBenchmark, PlannedState
+from benchjson.running.provenance import run_meta
+from benchjson.running.result_file import ResultFile, RunResult
+from benchjson.sides.git import Checkout
+from benchjson.stats.stopping import Limits
+from benchjson.stats.summary import percentile, pooled_stdev
+from benchjson.suites.protocol import Target
+from benchjson.timers.base import Samples
 
-from builders import A100, B200, GPU, benchmark, gpu, result, sidecar, single, state, summary, write
+from builders import (
+    A100,
+    B200,
+    CPU,
+    GPU,
+    benchmark,
+    gpu,
+    result,
+    sidecar,
+    single,
+    state,
+    summary,
+    write,
+)
 from other_tools import gbench, gbench_rows, save
 
 
@@ -127,3 +151,63 @@ def test_no_run_counts_twice():
         benchjson.merge("all.json", "all/2.json", output="again.json")
     for _ in range(2):
         assert len(benchjson.merge("all", output="all/out.json", force=True).inputs) == 2
+
+
+def test_a_large_merge_is_the_same_in_one_process_or_several(monkeypatch):
+    def run(seed):
+        own = random.Random(seed)
+        states = [
+            [state(gpu(own.random()), {"N": n}) for n in range(size)] for size in (130, 1, 60)
+        ]
+        return result(*(benchmark(f"k{n}", *members) for n, members in enumerate(states)))
+
+    whole = Path(merged("all", run(1), run(2)).path).read_bytes()
+    monkeypatch.setattr("benchjson.results.merge._TASKS_AT_ONCE", 2)
+    monkeypatch.setattr("benchjson.results.parallel._BYTES_PER_FORKED_WORKER", 1)
+    benchjson.merge("all", output="again.json.gz")
+    assert gzip.decompress(Path("again.json.gz").read_bytes()) == whole
+    assert [len(b["states"]) for b in json.loads(whole)["benchmarks"]] == [130, 1, 60]
+    assert benchjson.validate("all.json").valid
+
+
+def test_a_run_that_0_2_0_merged_does_not_count_twice_either():
+    path = write(Path("a.json"), single(gpu()))
+    earlier = with_commit(single(gpu(2.0)), None, "x")
+    earlier["meta"]["benchjson"]["merged"] = [
+        "85b03329de42",
+        "another",
+    ]  # the id that 0.2.0 gives a.json
+    with pytest.raises(benchjson.UsageError, match="hold the same run"):
+        benchjson.merge(write(Path("b.json"), earlier), path, output="c.json")
+
+
+@given(st.lists(st.lists(st.integers(1, 2000), min_size=5, max_size=60), min_size=2, max_size=4))
+def test_merged_runs_pool_as_the_processes_of_one_run_do(runs):
+    planned = PlannedState(Target("", "f", {}, "cpu", 1), 0, {}, [], Limits(), False, None)
+    plan = Plan([PlannedBenchmark("f", 0, [], [planned])], [Device(0, "CPU")], {})
+
+    def written(name, processes):
+        run = RunResult(plan, run_meta(Path(name).stem, Checkout(), {}, [1]))
+        for samples in processes:
+            series = {CPU: Samples("CPU Time", list(map(float, samples)))}
+            stamps = [0] * len(samples)
+            run.states[0].add(Measured(CPU, series, stamps, replicate={"core_probe": 1.0}))
+        ResultFile(name, run, with_samples=True).write()
+        return name
+
+    parts = [written(f"part{number}.json", [samples]) for number, samples in enumerate(runs)]
+    [apart] = figures(benchjson.merge(*parts, output="merged.json", force=True).path)
+    [together] = figures(written("whole.json", runs))
+    everything = sorted(sample for samples in runs for sample in samples)
+    expected = {
+        "nv/cpu_only/sample_size": len(everything),
+        "bj/cpu_only/time/cpu/floor": percentile(everything, 2),
+        f"{CPU}/min": everything[0],
+        f"{CPU}/median": percentile(everything, 50),
+        f"{CPU}/q3": percentile(everything, 75),
+        f"{CPU}/stdev/absolute": statistics.stdev(everything),
+    }
+    for found in (apart, together):
+        assert {tag: found[tag] for tag in expected} == pytest.approx(expected, abs=1e-9)
+    assert together[f"{CPU}/mean"] == pytest.approx(statistics.mean(everything))
+    assert apart[f"{CPU}/mean"] == pytest.approx(statistics.mean(map(statistics.mean, runs)))

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.history.values import History
+from benchjson.analysis.history import History
 from benchjson.analysis.pivot import Pivot
 from benchjson.analysis.suggestions import Suggestions
 from benchjson.analysis.tables import StateList, Tables

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import benchjson
-from benchjson.stats.interval import critical_t
+from benchjson.stats.evidence import critical_t
 
 from builders import (
     BATCH,

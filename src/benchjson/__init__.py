@@ -33,14 +33,14 @@ if TYPE_CHECKING:
     from benchjson.api.table import table as table
     from benchjson.api.walltime import suggest as suggest
     from benchjson.api.walltime import walltime as walltime
-    from benchjson.stats.precision import trim_sigfig as trim_sigfig
-    from benchjson.suites.decorator.arrays import random_input as random_input
+    from benchjson.stats.summary import trim_sigfig as trim_sigfig
     from benchjson.suites.decorator.axes import pow2 as pow2
     from benchjson.suites.decorator.benchmark import benchmark as benchmark
-    from benchjson.suites.decorator.sampling import sample as sample
     from benchjson.suites.decorator.spaces import product as product
     from benchjson.suites.decorator.spaces import rows as rows
+    from benchjson.suites.decorator.spaces import sample as sample
     from benchjson.suites.decorator.state import State as State
+    from benchjson.suites.decorator.state import random_input as random_input
     from benchjson.timers.isolation import set_torch_threads as set_torch_threads
     from benchjson.torch_compat.compare import Compare as Compare
     from benchjson.torch_compat.measurement import Measurement as Measurement
@@ -62,13 +62,11 @@ _MODULES = {
     "api.run": "list_benchmarks run",
     "api.table": "table",
     "api.walltime": "suggest walltime",
-    "stats.precision": "trim_sigfig",
-    "suites.decorator.arrays": "random_input",
+    "stats.summary": "trim_sigfig",
     "suites.decorator.axes": "pow2",
     "suites.decorator.benchmark": "benchmark",
-    "suites.decorator.sampling": "sample",
-    "suites.decorator.spaces": "product rows",
-    "suites.decorator.state": "State",
+    "suites.decorator.spaces": "product rows sample",
+    "suites.decorator.state": "State random_input",
     "timers.isolation": "set_torch_threads",
     "torch_compat.compare": "Compare",
     "torch_compat.measurement": "Measurement TaskSpec select_unit unit_to_english",

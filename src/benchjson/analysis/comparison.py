@@ -1,10 +1,11 @@
-"""A comparison as plain values. Its JSON form is schemas/compare.schema.json."""
+"""A comparison as plain values, with what bench-ab adds. See schemas/compare.schema.json."""
 
 from msgspec import Struct
 
-from benchjson.results.identity import StateKey, state_key
+from benchjson.results.identity import StateKey, grouped, state_key
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
+from benchjson.stats.summary import median
 from benchjson.stats.verdict import Verdict
 
 
@@ -81,3 +82,39 @@ class Comparison(Struct):
     warnings: list[str]
     winners: list[Winner] = []  # bench-ab --axis
     self_test: SelfTest | None = None
+
+
+def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Winner]:
+    judged = (row for row in comparison.rows if row.change is not None)
+
+    winners = []
+    sign = -1 if comparison.higher_is_better else 1
+    for group in grouped(judged, lambda row: row.key.without(axis)):
+        faster = [row for row in group if row.verdict == "FAST"]
+        best = min(faster, key=lambda row: sign * (row.change or 0), default=None)
+        if best:
+            tied = [row for row in faster if _overlap(row, best) and row is not best]
+            values = [row.axes[axis] for row in (best, *tied)]
+        else:
+            values = [baseline, *(row.axes[axis] for row in group if row.verdict != "SLOW")]
+        first = group[0]
+        others_by_name = {name: value for name, value in first.axes.items() if name != axis}
+        change = best.change if best else None
+        winners.append(
+            Winner(first.benchmark, first.device, others_by_name, first.pow2_axes, values, change)
+        )
+    return winners
+
+
+def self_test_findings(rows: list[Row]) -> SelfTest:
+    half_widths = [(r.high - r.low) / 2 for r in rows if r.low is not None and r.high is not None]
+    return SelfTest(
+        rows=len(half_widths),
+        false_alarms=sum(row.verdict in ("FAST", "SLOW") for row in rows),
+        resolves=median(half_widths) if half_widths else None,
+        resolves_worst=max(half_widths, default=None),
+    )
+
+
+def _overlap(a: Row, b: Row) -> bool:
+    return (a.low or 0) <= (b.high or 0) and (b.low or 0) <= (a.high or 0)

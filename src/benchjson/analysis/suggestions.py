@@ -75,7 +75,7 @@ def suite_time(path: str, result: Result[Any]) -> SuiteTime:
     return SuiteTime(times, runner, timeouts)
 
 
-def suggest(suites: list[SuiteTime], report: Walltime, top: int) -> Suggestions:
+def find_suggestions(suites: list[SuiteTime], report: Walltime, top: int) -> Suggestions:
     """`report` holds the states that were selected from `suites`."""
     runners = {suite.times.path: suite.runner for suite in suites}
     whole = {

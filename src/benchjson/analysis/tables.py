@@ -1,6 +1,7 @@
 """A result's visible figures, as one table per benchmark and device."""
 
 import math
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -8,8 +9,9 @@ from benchjson.errors import Warnings
 from benchjson.paths import printable_path
 from benchjson.results import tags
 from benchjson.results.headline import headline
+from benchjson.results.identity import grouped, used_devices
 from benchjson.results.metrics import parse_metric, read_estimate, relative_iqr
-from benchjson.results.model import CPU_NAME, Result, Scalar, Summary
+from benchjson.results.model import Result, Scalar, Summary
 from benchjson.results.selection import Selection
 from benchjson.results.view import Axes, StateView, benchmark_views, positive, pow2_axes
 
@@ -84,25 +86,14 @@ class StateList(Struct):
 
 
 def file_tables(path: str, result: Result[Summary], with_hidden: bool = False) -> FileTables:
-    names = {device.id: device.name for device in result.devices or ()}
+    devices = used_devices(result)
     tables: list[Table] = []
     for index, benchmark, views in benchmark_views(path, result):
-        by_device: dict[int | None, Table] = {}
-        for view in views:
-            if (device := view.device_id) not in by_device:
-                name = CPU_NAME if device is None else names.get(device, f"Device {device}")
-                by_device[device] = Table(
-                    benchmark.name,
-                    name,
-                    device,
-                    pow2_axes(benchmark),
-                    {},
-                    [],
-                    printable_path(path),
-                    index,
-                )
-            by_device[device].rows.append(_row(view, by_device[device].figures, with_hidden))
-        tables += by_device.values()
+        for own in grouped(views, attrgetter("device_id")):
+            device, figures = own[0].device_id, dict[str, Figure]()
+            rows = [_row(view, figures, with_hidden) for view in own]
+            names = benchmark.name, devices[device].name, device, pow2_axes(benchmark)
+            tables.append(Table(*names, figures, rows, printable_path(path), index))
     return FileTables(path, tables, result.unfinished)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from benchjson.analysis.ab import find_winners, open_rows, self_test_findings
-from benchjson.analysis.compare import compare_results, hide_rows
+from benchjson.analysis.compare import compare_results, hide_rows, open_rows
+from benchjson.analysis.comparison import find_winners, self_test_findings
 from benchjson.analysis.rules import Rules
 from benchjson.errors import Warnings
 from benchjson.options import AbOptions, check_names

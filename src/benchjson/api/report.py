@@ -4,20 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from benchjson.analysis.history.runs import run_figures
-from benchjson.analysis.history.steps import make_history
-from benchjson.analysis.history.values import Series
+from benchjson.analysis.history import make_history
 from benchjson.analysis.rules import Rules
+from benchjson.analysis.series import Series, run_figures
 from benchjson.api.compare import read_comparison
 from benchjson.errors import UsageError
 from benchjson.options import StepOptions, VerdictOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.comparison import ComparisonReport
 from benchjson.render.history import HistoryReport
-from benchjson.render.page.comparison import comparison_page
-from benchjson.render.page.history import history_page
-from benchjson.results.discovery import RESULTS_DIRECTORY
-from benchjson.results.inputs import Reader
+from benchjson.render.page import comparison_page, history_page
+from benchjson.results.inputs import RESULTS_DIRECTORY, Reader
 from benchjson.results.writer import check_writable, write_text
 
 if TYPE_CHECKING:

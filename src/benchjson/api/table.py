@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from benchjson.analysis.pivot_states import Layout, pivot_tables
+from benchjson.analysis.pivot import Layout, pivot_tables
 from benchjson.analysis.tables import file_tables, select_tables
 from benchjson.options import BenchmarkFilter, Filters
 from benchjson.paths import PathLike

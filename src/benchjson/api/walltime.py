@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
+from benchjson.analysis.suggestions import DEFAULT_TOP, find_suggestions, suite_time
 from benchjson.analysis.walltime import (
     Level,
     Walltime,
@@ -15,12 +16,9 @@ from benchjson.analysis.walltime import (
 )
 from benchjson.options import BenchmarkFilter, Filters, check_choice, check_count
 from benchjson.paths import PathLike
-from benchjson.render.walltime import WalltimeByReport, WalltimeReport
+from benchjson.render.walltime import SuggestionsReport, WalltimeByReport, WalltimeReport
 from benchjson.results.inputs import Reader
 from benchjson.results.selection import selection_of
-
-if TYPE_CHECKING:
-    from benchjson.render.suggestions import SuggestionsReport
 
 
 def walltime(
@@ -59,17 +57,14 @@ def suggest(
     axes: Iterable[str] = (),
     jobs: int | None = None,
     progress: bool = False,
-) -> "SuggestionsReport":
+) -> SuggestionsReport:
     """The axis values whose removal saves most, and the states that ended by timeout."""
-    from benchjson.analysis import suggestions
-    from benchjson.render.suggestions import SuggestionsReport
-
     check_count("top", top)
     selection = selection_of(Filters(benchmarks=benchmarks, axes=axes))
     reader = Reader(jobs, progress)
-    suites = reader.results(paths, suggestions.suite_time)
+    suites = reader.results(paths, suite_time)
     report = summarize([suite.times for suite in suites], selection, reader.warnings)
-    return SuggestionsReport.of(suggestions.suggest(suites, report, top or suggestions.DEFAULT_TOP))
+    return SuggestionsReport.of(find_suggestions(suites, report, top or DEFAULT_TOP))
 
 
 def read_walltime(paths: Sequence[PathLike], filters: Filters, reader: Reader) -> Walltime:

@@ -85,26 +85,9 @@ def _ab(args: argparse.Namespace, console: Console) -> int:
     if len(bare) > 1:
         raise benchjson.UsageError("only one --axis NAME can be interleaved")
     args.filters = [entry for entry in args.filters or () if entry not in bare]
-    comparison = benchjson.ab(
-        *args.paths,
-        ref=args.ref,
-        cmp=args.cmp,
-        ref_python=args.ref_python,
-        cmp_python=args.cmp_python,
-        ref_env=dict(args.ref_env),
-        cmp_env=dict(args.cmp_env),
-        build=args.build,
-        command=args.command,
-        axis=bare[0][1] if bare else None,
-        baseline=args.baseline,
-        self_test=args.self_test,
-        trust_sides=args.trust_sides,
-        budget=args.budget,
-        output=args.output,
-        force=args.force,
-        progress=not args.quiet,
-        **measuring.choices(args),
-        **judging.arguments(args),
-    )
+    args.ref_env, args.cmp_env = dict(args.ref_env), dict(args.cmp_env)
+    given = measuring.keywords(args, "quiet", *judging.PLOT_FLAGS)
+    axis = bare[0][1] if bare else None
+    comparison = benchjson.ab(*args.paths, axis=axis, progress=not args.quiet, **given)
     status = judging.report(comparison, args, plots, console)
     return INTERRUPTED if comparison.unfinished else status

@@ -35,12 +35,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def _compare(args: argparse.Namespace, console: Console) -> int:
     plots = judging.requested_plots(args)
-    comparison = benchjson.compare(
-        args.ref,
-        args.cmp,
-        jobs=args.jobs,
-        progress=console.is_watched,
-        **judging.arguments(args),
-        **options.filters(args),
-    )
+    given = options.keywords(args, *judging.PLOT_FLAGS)
+    comparison = benchjson.compare(progress=console.is_watched, **given)
     return judging.report(comparison, args, plots, console)

@@ -81,13 +81,7 @@ def _convert_parser() -> argparse.ArgumentParser:
 
 
 def _convert(args: argparse.Namespace, console: Console) -> int:
-    done = benchjson.convert(
-        *args.paths,
-        output=args.output,
-        format=args.format,
-        cpu_as_gpu=args.cpu_as_gpu,
-        force=args.force,
-    )
+    done = benchjson.convert(*args.paths, format=args.format, **options.keywords(args))
     console.write([done.text or ""])
     console.note([*done.warnings, *(f"wrote {path}" for path in done.files)])
     return DONE
@@ -109,8 +103,7 @@ def _merge_parser() -> argparse.ArgumentParser:
 
 
 def _merge(args: argparse.Namespace, console: Console) -> int:
-    names = ("output", "allow_missing", "mix_commits", "force")
-    done = benchjson.merge(*args.paths, **{name: getattr(args, name) for name in names})
+    done = benchjson.merge(*args.paths, **options.keywords(args))
     counts = (
         f"{done.states} state(s) from {len(done.inputs)} file(s), {done.repeated} of them repeated"
     )

@@ -11,10 +11,7 @@ from benchjson.cli.console import DONE, GATE_FAILED, Console
 if TYPE_CHECKING:
     from benchjson.render.comparison import ComparisonReport
 
-_ARGUMENTS = (
-    *("metric", "higher_is_better", "min_change", "same_within", "fail_on", "config", "changed"),
-    *("threshold_diff", "ignore_devices", "reference_devices", "compare_devices"),
-)
+PLOT_FLAGS = ("plot", "plot_output", "plot_along", "plot_along_output", "dark")
 
 
 def add_thresholds(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -69,10 +66,6 @@ def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     )
     add("--dark", action="store_true", help="draw on a dark background")
     return output
-
-
-def arguments(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _ARGUMENTS}
 
 
 def requested_plots(args: argparse.Namespace) -> list[dict[str, Any]]:

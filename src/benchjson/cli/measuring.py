@@ -2,7 +2,6 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from benchjson.cli import options
@@ -14,7 +13,7 @@ _INTERLEAVED_LIMITS = ("--skip-time", "--throttle-threshold", "--hang-limit", "-
 def add_choices(parser: argparse.ArgumentParser) -> None:
     group = options.add_filters(parser, "replaces the axis's values")
     group.add_argument(
-        "--tag", dest="tags", action="append", help="states with this tag; repeatable"
+        "--tag", dest="tags", action="append", default=[], help="states with this tag; repeatable"
     )
     group.add_argument(
         "--without",
@@ -26,20 +25,10 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--range", dest="letters", metavar="A-C,X", help="benchmarks by first letter"
     )
-    _add(
-        group,
-        ["-d", "--devices", "--device"],
-        str,
-        "LIST",
-        "cpu, cuda, GPU ids or all (default: the CPU and the first GPU)",
-    )
-    _add(
-        group,
-        ["--threads"],
-        _counts,
-        "LIST",
-        "thread counts, such as 1,2 (default: the benchmark's)",
-    )
+    text = "cpu, cuda, GPU ids or all (default: the CPU and the first GPU)"
+    options.add_ordered(group, ["-d", "--devices", "--device"], str, "LIST", text)
+    text = "thread counts, such as 1,2 (default: the benchmark's)"
+    options.add_ordered(group, ["--threads"], _counts, "LIST", text)
 
 
 def add_limits(
@@ -68,7 +57,7 @@ def add_limits(
         ),
     ):
         if not interleaved or flag in _INTERLEAVED_LIMITS:
-            _add(group, [flag], kind, metavar, text)
+            options.add_ordered(group, [flag], kind, metavar, text)
     for flag, setting, text in (
         ("--no-batch", ("batch", False), "measure no batch time on a GPU"),
         ("--profile", ("profile", True), "one call, with no warm-up, for a profiler"),
@@ -80,10 +69,9 @@ def add_limits(
     return group
 
 
-def choices(args: argparse.Namespace) -> dict[str, Any]:
+def keywords(args: argparse.Namespace, *own: str) -> dict[str, Any]:
     """The API's arguments. A flag given once holds for the whole run, wherever it stands."""
-    chosen = {**options.filters(args), "tags": args.tags or (), "letters": args.letters}
-    chosen["without"] = args.without
+    chosen = options.keywords(args, *own)
     uses = Counter(name for name, _ in args.filters or ())
     per_benchmark: dict[str, dict[str, Any]] = {}
     scope = chosen
@@ -92,25 +80,7 @@ def choices(args: argparse.Namespace) -> dict[str, Any]:
             scope = per_benchmark.setdefault(value, {})
         elif name != "axis":
             (scope if uses[name] > 1 else chosen)[name] = value
-    return chosen | {"per_benchmark": {name: own for name, own in per_benchmark.items() if own}}
-
-
-def _add(
-    group: argparse._ArgumentGroup,
-    flags: list[str],
-    kind: Callable[[str], Any],
-    metavar: str,
-    text: str,
-) -> None:
-    """Kept in one list with -b and -a, because their order matters."""
-    name = next(flag for flag in flags if flag.startswith("--"))[2:].replace("-", "_")
-
-    def number(value: str) -> tuple[str, Any]:  # argparse shows this name in its messages
-        return name, kind(value)
-
-    group.add_argument(
-        *flags, dest="filters", action="append", type=number, metavar=metavar, help=text
-    )
+    return chosen | {"per_benchmark": {b: flags for b, flags in per_benchmark.items() if flags}}
 
 
 def _counts(text: str) -> list[int]:

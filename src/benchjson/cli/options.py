@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from benchjson import __version__
@@ -47,32 +48,51 @@ def add_paths(parser: argparse.ArgumentParser, default: str = "the newest run in
     )
 
 
+def add_inputs(
+    parser: argparse.ArgumentParser, default: str = "the newest run in results/"
+) -> None:
+    add_paths(parser, default)
+    add_jobs(parser)
+    add_filters(parser)
+
+
+def keywords(args: argparse.Namespace, *own: str) -> dict[str, Any]:
+    """The flags as the API's arguments, but for those that are the command's `own` business."""
+    left_out = {"paths", "filters", "format", "color", *own}
+    given = {name: value for name, value in vars(args).items() if name not in left_out}
+    return given | (_filters(args) if "filters" in args else {})
+
+
 def add_filters(
     parser: argparse.ArgumentParser, effect: str = "keeps these values"
 ) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("filters")
-    group.add_argument(
-        "-b",
-        "--benchmark",
-        dest="filters",
-        action="append",
-        type=lambda text: ("benchmark", text),
-        metavar="NAME",
-        help="a benchmark's name, index or glob; repeatable",
-    )
-    group.add_argument(
-        "-a",
-        "--axis",
-        dest="filters",
-        action="append",
-        type=lambda text: ("axis", text),
-        metavar="AXIS=VALUES",
-        help=f"N=16, N=[1,2], N=[2:10:2] or N[pow2]=4: {effect}, for the latest -b or for all",
-    )
+    text = "a benchmark's name, index or glob; repeatable"
+    add_ordered(group, ["-b", "--benchmark"], str, "NAME", text)
+    text = f"N=16, N=[1,2], N=[2:10:2] or N[pow2]=4: {effect}, for the latest -b or for all"
+    add_ordered(group, ["-a", "--axis"], str, "AXIS=VALUES", text)
     return group
 
 
-def filters(args: argparse.Namespace) -> dict[str, Any]:
+def add_ordered(
+    group: argparse._ArgumentGroup,
+    flags: list[str],
+    kind: Callable[[str], Any],
+    metavar: str,
+    text: str,
+) -> None:
+    """Such flags are kept in one list, since each may go with the -b before it."""
+    name = next(flag for flag in flags if flag.startswith("--"))[2:].replace("-", "_")
+
+    def number(value: str) -> tuple[str, Any]:  # argparse shows this name in its messages
+        return name, kind(value)
+
+    group.add_argument(
+        *flags, dest="filters", action="append", type=number, metavar=metavar, help=text
+    )
+
+
+def _filters(args: argparse.Namespace) -> dict[str, Any]:
     """The API's `benchmarks` and `axes`: each -a belongs to the -b before it."""
     shared: list[str] = []
     benchmarks: list[tuple[str, list[str]]] = []

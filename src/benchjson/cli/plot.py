@@ -23,9 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = options.Parser("bench-plot", _DESCRIPTION, _EXAMPLES)
-    options.add_paths(parser)
-    options.add_jobs(parser)
-    options.add_filters(parser)
+    options.add_inputs(parser)
     group = parser.add_argument_group("plot")
     add = group.add_argument
     add(
@@ -43,20 +41,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _plot(args: argparse.Namespace, console: Console) -> int:
-    drawing = benchjson.plot(
-        *args.paths,
-        kind=args.kind,
-        output=args.output,
-        show=True,
-        metric=args.metric,
-        higher_is_better=args.higher_is_better,
-        along=args.along,
-        by=args.by,
-        ignore_devices=args.ignore_devices,
-        dark=args.dark,
-        jobs=args.jobs,
-        **options.filters(args),
-    )
+    drawing = benchjson.plot(*args.paths, show=True, **options.keywords(args))
     console.note(drawing.warnings)
     console.write(f"{visible(path)}\n" for path in drawing.files)
     return DONE

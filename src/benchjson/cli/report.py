@@ -15,10 +15,6 @@ _EXAMPLES = """\
   bench-report before.json after.json -o change.html
 """
 _DEFAULT_PAGE = "bench-report.html"
-_ARGUMENTS = (
-    *("metric", "higher_is_better", "min_change", "same_within", "config", "ignore_devices"),
-    "jobs",
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,9 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = options.Parser("bench-report", _DESCRIPTION, _EXAMPLES)
-    options.add_paths(parser, "all of results/")
-    options.add_jobs(parser)
-    options.add_filters(parser)
+    options.add_inputs(parser, "all of results/")
     group = judging.add_thresholds(parser)
     group.add_argument(
         "--ignore-devices", action="store_true", help="compare across different hardware"
@@ -42,13 +36,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _report(args: argparse.Namespace, console: Console) -> int:
     page = (args.output or _DEFAULT_PAGE) if args.format == "html" else None
-    report = benchjson.report(
-        *args.paths,
-        output=page,
-        progress=console.is_watched,
-        **{name: getattr(args, name) for name in _ARGUMENTS},
-        **options.filters(args),
-    )
+    given = options.keywords(args, "output", "force")
+    report = benchjson.report(*args.paths, output=page, progress=console.is_watched, **given)
     console.note(report.warnings)
     if page:
         console.note([f"wrote {page}"])

@@ -20,6 +20,8 @@ _EXAMPLES = """\
   bench-run benchmarks/ --devices all --jobs 8 --shard 1/4 -o shards/1.json
 """
 _STREAMS = ("stdout", "stderr")
+_OWN = ("list", "output", "csv", "md", "export_nvbench", "quiet")
+_ONLY_FOR_MEASURING = ("processes", "jobs", "cluster", "send", "samples", "force", "resume")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         "--processes",
         type=options.count,
         metavar="N",
-        help="fresh processes per state; 1 is a quick look (default: 5; 9 for large suites)",
+        help="fresh processes per state; 1 is quick and rough (default: 5; 9 for large suites)",
     )
 
     add = parser.add_argument_group("spreading a run").add_argument
@@ -84,9 +86,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
-    chosen = measuring.choices(args) | {"shard": args.shard, "balance": args.balance}
     if args.list:
-        console.show(benchjson.list_benchmarks(*args.paths, **chosen), args)
+        given = measuring.keywords(args, *_OWN, *_ONLY_FOR_MEASURING)
+        console.show(benchjson.list_benchmarks(*args.paths, **given), args)
         return DONE
 
     deps.require("msgspec")
@@ -105,20 +107,8 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
     extras = [*copies, *targets, args.export_nvbench]
     check_outputs([path for path in extras if path and path not in _STREAMS], result, args.force)
 
-    done = benchjson.run(
-        *args.paths,
-        output=result,
-        processes=args.processes,
-        jobs=args.jobs,
-        cluster=args.cluster,
-        send=args.send,
-        samples=args.samples,
-        force=args.force,
-        resume=args.resume,
-        progress=console.is_watched and not args.quiet,
-        argv=words,
-        **chosen,
-    )
+    given, progress = measuring.keywords(args, *_OWN), console.is_watched and not args.quiet
+    done = benchjson.run(*args.paths, output=result, progress=progress, argv=words, **given)
     for form, target in texts:
         text = benchjson.to_text(done, form)
         if target == "stdout":

@@ -22,9 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = options.Parser("bench-table", _DESCRIPTION, _EXAMPLES)
-    options.add_paths(parser)
-    options.add_jobs(parser)
-    options.add_filters(parser)
+    options.add_inputs(parser)
     group = parser.add_argument_group(
         "pivot", "NAMES are axes, device, file or benchmark. What is not named goes to the rows."
     )
@@ -53,13 +51,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _table(args: argparse.Namespace, console: Console) -> int:
-    names = ("rows", "columns", "group", "metric", "higher_is_better", "baseline", "trim", "jobs")
-    report = benchjson.table(
-        *args.paths,
-        progress=console.is_watched,
-        **{name: getattr(args, name) for name in names},
-        **options.filters(args),
-    )
+    given = options.keywords(args, "output", "force")
+    report = benchjson.table(*args.paths, progress=console.is_watched, **given)
     console.note(report.warnings)
     console.show(report, args, args.output)
     return DONE

@@ -24,9 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = options.Parser("bench-walltime", _DESCRIPTION, _EXAMPLES)
-    options.add_paths(parser)
-    options.add_jobs(parser)
-    options.add_filters(parser)
+    options.add_inputs(parser)
     add = options.add_text_output(parser).add_argument
     add("--by", choices=["file", "benchmark", "state", "axis"], help="one table, across all files")
     add("--sort", choices=["input", "time"], default="input", help="time puts the longest first")
@@ -37,12 +35,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _walltime(args: argparse.Namespace, console: Console) -> int:
-    shared = {
-        "top": args.top,
-        "jobs": args.jobs,
-        "progress": console.is_watched,
-        **options.filters(args),
-    }
+    shared = options.keywords(args, "by", "sort", "split_axes", "suggest")
+    shared["progress"] = console.is_watched
     if args.suggest and args.by:
         raise benchjson.UsageError("choose one of --suggest and --by")
     by: Any = args.by or ("state" if args.format == "csv" else None)

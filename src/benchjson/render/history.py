@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchjson.analysis.history.values import History, RunLabel, Series, Step, StepGroup
+from benchjson.analysis.history import History, RunLabel, StepGroup
+from benchjson.analysis.series import Series, Step
 from benchjson.render import units
 from benchjson.render.document import Block, Bullets, Column, Grid, Heading, Sheet, text_columns
 from benchjson.render.labels import change_columns, metric_label, sheet_around_axes, state_label

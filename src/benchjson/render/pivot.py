@@ -17,7 +17,7 @@ from benchjson.render.document import (
 )
 from benchjson.render.labels import metric_label
 from benchjson.render.report import Report
-from benchjson.stats.precision import trim_sigfig, whole_digits
+from benchjson.stats.summary import trim_sigfig, whole_digits
 
 SPREAD_LEGEND = "(! N%) marks noisy samples: their IQR is N% of the median."
 _NOISE_LEGEND = "(! sd N%) marks noisy samples: their standard deviation is N% of the mean."

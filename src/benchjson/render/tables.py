@@ -24,7 +24,7 @@ from benchjson.render.report import Report
 from benchjson.results import tags
 from benchjson.results.identity import grouped
 from benchjson.results.model import Scalar
-from benchjson.stats.precision import NOISY_IQR, VERY_NOISY_IQR
+from benchjson.stats.summary import NOISY_IQR, VERY_NOISY_IQR
 
 _TIDY_FIXED = ("file", "benchmark", "device_id", "device", "skipped", "skip_reason")
 _CSV_FIXED = ("File", "Benchmark", "Device", "Device Name", "Skipped", "Skip Reason")

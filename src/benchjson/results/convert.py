@@ -13,9 +13,8 @@ from msgspec import Struct
 
 from benchjson.errors import UsageError
 from benchjson.paths import PathLike, is_directory
-from benchjson.results.discovery import Candidate, find_candidates
 from benchjson.results.export import Export
-from benchjson.results.inputs import Reader
+from benchjson.results.inputs import Candidate, Reader, find_candidates
 from benchjson.results.json_text import decode_file
 from benchjson.results.model import Benchmark, Datum, Result, State, Summary
 from benchjson.results.reader import decode_result, decode_strictly, decode_untyped

@@ -1,4 +1,4 @@
-"""From a path to decoded JSON, or to an error that names the file and the place."""
+"""From a path to decoded JSON, or to an error that names the file and the line."""
 
 import json
 import os

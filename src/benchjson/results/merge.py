@@ -155,7 +155,7 @@ def _missing_shards(parts: list[PackedRun]) -> list[str]:
         if (absent := [n for n in range(1, min(count, MAX_SHARDS) + 1) if n not in present])
     ]
     if gaps and len(splits) > 1:
-        gaps[-1] += " (the shards were cut from different states, counts or --balance files)"
+        gaps[-1] += " (the shards came from different states, counts or --balance files)"
     return gaps
 
 

@@ -15,15 +15,18 @@ from benchjson.errors import (
     UsageError,
     Warnings,
 )
-from benchjson.results.discovery import (
+from benchjson.results.identity import match_devices
+from benchjson.results.inputs import (
     RESULTS_DIRECTORY,
     Candidate,
+    Reader,
     check_exists,
     file_sizes,
     find_candidates,
+    newest_runs,
+    read_reduced,
+    unless_unrelated,
 )
-from benchjson.results.identity import match_devices
-from benchjson.results.inputs import Reader, newest_runs, read_reduced, unless_unrelated
 from benchjson.results.metrics import Metric, parse_metric
 from benchjson.results.observations import Detail, Observations, observe
 from benchjson.results.parallel import map_in_order

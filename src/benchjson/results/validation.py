@@ -11,7 +11,7 @@ from msgspec import Struct, inspect
 from benchjson.errors import FileError, NotAResultError
 from benchjson.paths import printable_path
 from benchjson.results import sidecars, tags
-from benchjson.results.discovery import Candidate, check_exists
+from benchjson.results.inputs import Candidate, check_exists
 from benchjson.results.json_text import decode_file
 from benchjson.results.model import Benchmark, Datum, Result, Summary
 from benchjson.results.reader import decode_result, decode_strictly, decode_untyped

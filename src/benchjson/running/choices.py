@@ -1,4 +1,4 @@
-"""What the user asked to measure: filters, devices and options."""
+"""What the user asked to measure: filters, axis values, devices and limits."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,18 @@ from msgspec.structs import replace
 
 from benchjson.errors import UsageError, some_of
 from benchjson.options import BenchmarkOptions, StateOptions, check_names
-from benchjson.results.axis_syntax import parse_axis_spec
-from benchjson.results.selection import Scope, Selection, names_benchmark, selection_of
+from benchjson.results.selection import (
+    AxisSpec,
+    Scope,
+    Selection,
+    names_benchmark,
+    parse_axis_spec,
+    parse_number,
+    selection_of,
+)
+from benchjson.results.view import without_axis
 from benchjson.running.messages import Inventory
-from benchjson.suites.protocol import THREADS_AXIS, ListedBenchmark
+from benchjson.suites.protocol import MAX_STATES, THREADS_AXIS, Label, ListedBenchmark, ListedPoint
 
 
 class Choices:
@@ -121,3 +129,51 @@ def _letter_ranges(letters: str) -> Iterator[tuple[str, str]]:
         if not re.fullmatch(r"\w(-\w)?", part) or part[0] > part[-1]:
             raise UsageError(f"--range {letters!r}: write letters and rising ranges, such as a-c,x")
         yield part[0], part[-1]
+
+
+def override_axis(points: list[ListedPoint], spec: AxisSpec, closed: bool) -> list[ListedPoint]:
+    """`-a`. A declared value keeps its points, and a new one meets every setting of the rest."""
+    declared: dict[Label, list[ListedPoint]] = {}
+    settings: dict[frozenset[tuple[str, Label]], ListedPoint] = {}
+    for point in points:
+        if spec.name in point.labels:
+            declared.setdefault(point.labels[spec.name], []).append(point)
+            others = without_axis(point.labels, spec.name)
+            first = settings.get(others, point)
+            settings[others] = ListedPoint(first.labels, sorted({*first.tags, *point.tags}))
+    if not declared:
+        return []
+    chosen: list[ListedPoint] = []
+    for label in dict.fromkeys(_label(text, spec, declared, closed) for text in spec.texts):
+        chosen += declared.get(label) or [
+            ListedPoint(point.labels | {spec.name: label}, point.tags)
+            for point in settings.values()
+        ]
+        if len(chosen) > MAX_STATES:
+            raise UsageError(f"-a {spec.source!r} gives over {MAX_STATES} states; use fewer values")
+    return chosen
+
+
+def _label(
+    text: str, spec: AxisSpec, declared: dict[Label, list[ListedPoint]], closed: bool
+) -> Label:
+    number = parse_number(text)
+    if text in declared:
+        return text
+    if number is not None and number in declared:
+        return next(label for label in declared if label == number)
+    like = next(iter(declared))
+    if closed or like in ("True", "False"):
+        if not closed and text.capitalize() in ("True", "False"):
+            return text.capitalize()
+        raise UsageError(f"-a {spec.source!r}: {spec.name} takes only: {some_of(declared)}")
+    if isinstance(like, str):
+        shapes = all(re.fullmatch(r"\d+(x\d+)*|scalar", str(label)) for label in declared)
+        if shapes and not re.fullmatch(r"\d+(x\d+)*", text):
+            raise UsageError(f"-a {spec.source!r}: {spec.name} takes values like {like}")
+        return text
+    whole = all(isinstance(label, int) for label in declared)
+    if number is None or not abs(number) < 1e300 or (whole and number != int(number)):
+        kind = "whole numbers" if whole else "numbers"
+        raise UsageError(f"-a {spec.source!r}: {spec.name} takes {kind}, such as {like}")
+    return int(number) if whole else float(number)

@@ -1,15 +1,28 @@
-"""All the process runs of one state."""
+"""All the process runs of one state, and the state of the result that they add up to."""
 
 import math
 from array import array
+from collections.abc import Iterator
 from typing import Any, Protocol, cast
 
+from msgspec.structs import replace
+
 from benchjson.results import tags
-from benchjson.results.pooling import Part, number_in
+from benchjson.results.model import Device, Replicates, RunInfo, State, Summary
+from benchjson.results.pooling import Figures, Part, number_in, pool
+from benchjson.results.summaries import make_datum, make_number, make_statistics, state_name
 from benchjson.running.messages import Failed, Measured, ProcessRun, Progress, Skipped
+from benchjson.running.plan import PlannedBenchmark, PlannedState
+from benchjson.running.provenance import without_private_paths
 from benchjson.stats.evidence import Replicate
-from benchjson.stats.summary import summarize
+from benchjson.stats.paired import checks_made
+from benchjson.stats.summary import LEAST_SAMPLES_FOR_NOISE, summarize
 from benchjson.timers.base import Samples
+
+NOT_MEASURED = "Not measured: the run is unfinished"
+
+_STATISTICS = {name: name for name in ("mean", "median", "min", "max", "q1", "q3")}
+_STATISTICS["stdev"] = "stdev/absolute"
 
 
 class Measurements:
@@ -96,3 +109,98 @@ def _part(run: Measured) -> Part:
         calls = int(figures[tags.sample_size(tags.BATCH)])
         part.replicates[tags.BATCH] = [Replicate(calls, each, each, pair=further.get("pair"))]
     return part
+
+
+def result_state(
+    benchmark: PlannedBenchmark,
+    planned: PlannedState,
+    device: Device,
+    own: Measurements,
+    run: RunInfo,
+) -> State[Summary]:
+    """Its summaries are not yet `as_written`."""
+    reason = own.runs[-1].reason if own.runs and isinstance(own.runs[-1], Skipped) else None
+    if own.failure:
+        reason = tags.failure(own.failure)
+    elif not (reason or own.has_samples):
+        reason = NOT_MEASURED
+    pooled = pool(own.parts, whole_runs=False) if own.parts else Part({}, {})
+    summaries = [] if reason else list(_measured_summaries(own, pooled, device, run))
+    walltimes: Figures = {tags.SETUP_WALLTIME: sum((one.setup for one in own.runs), 0.0)}
+    # nvbench-walltime needs a benchmark's states to have the same ones. Its CPU is first or last.
+    if reason or any(s.target.device != "cpu" for s in (benchmark.states[0], benchmark.states[-1])):
+        walltimes |= {tags.COLD_WALLTIME: 0.0, tags.BATCH_WALLTIME: 0.0}
+    walltimes |= {tags.CPU_WALLTIME: 0.0} if planned.target.device == "cpu" else {}
+    walltimes |= {tag: value for tag, value in pooled.figures.items() if _is_walltime(tag)}
+    summaries += [make_number(*time, "Walltime", "duration", True) for time in walltimes.items()]
+    return State(
+        name=state_name(device.id, planned.axes, benchmark.pow2_axes),
+        device=device.id,
+        type_config_index=0,
+        axis_values=[make_datum(axis, value) for axis, value in planned.axes.items()],
+        summaries=summaries,
+        is_skipped=reason is not None,
+        skip_reason=reason and without_private_paths(reason),
+        min_samples=planned.limits.min_samples,
+        min_time=planned.limits.min_time,
+        max_noise=planned.limits.max_noise,
+        skip_time=planned.limits.skip_time or -1.0,
+        timeout=planned.limits.timeout,
+    )
+
+
+def _measured_summaries(
+    own: Measurements, pooled: Part, device: Device, run: RunInfo
+) -> Iterator[Summary]:
+    figures, last = pooled.figures, own.measured[-1]
+    size = figures[tags.sample_size(last.main)]
+    yield make_number(tags.sample_size(last.main), size, "Samples")
+    for series, samples in last.series.items():
+        known = {name: number_in(figures, f"{series}/{tag}") for name, tag in _STATISTICS.items()}
+        if (
+            0
+            < sum(len(part.samples.get(series, ())) for part in own.parts)
+            < LEAST_SAMPLES_FOR_NOISE
+        ):
+            known["stdev"] = math.inf  # as nvbench has it
+        yield from make_statistics(series, samples.name, True, series == tags.CPU_ONLY, **known)
+    if tags.CPU_FLOOR in figures:
+        yield make_number(tags.CPU_FLOOR, figures[tags.CPU_FLOOR], "Floor")
+    mean, phase = float(figures[f"{last.main}/mean"]), tags.phase(last.main).partition("/")[2]
+    yield from _rates(phase, last.counts, mean, device.global_memory_bus_bandwidth)
+    if not (own.done or run.side):
+        figures[tags.STOP_REASON] = "unfinished"
+    readings = {tag: reading for one in own.measured for tag, reading in one.readings.items()}
+    for tag in sorted(readings, key=lambda tag: tag == tags.STOP_REASON):  # the last column
+        if not _is_walltime(tag):
+            label = readings[tag]
+            yield make_number(tag, figures[tag], label.name, label.hint, label.hidden)
+    for timing, replicates in pooled.replicates.items():
+        marked = tuple(replace(one, run=run.run, side=run.side) for one in replicates)
+        yield Replicates(tags.replicate(timing, 0), replicates=marked)
+    if pairs := sum("pair" in one.replicate for one in own.measured):
+        yield make_number(tags.INTERIM_CHECKS, checks_made(pairs), "Interim Checks", hidden=True)
+
+
+def _is_walltime(tag: str) -> bool:
+    return tag.endswith("/walltime") and not tag.startswith(tags.CUSTOM_PREFIX)
+
+
+def _rates(
+    phase: str, counts: dict[str, float], mean: float, peak: int | None
+) -> Iterator[Summary]:
+    if not mean:
+        return
+    if elements := counts.get("elements"):
+        yield make_number("nv/element_count/Elements", int(elements), "Elements", hidden=True)
+        yield make_number(f"nv/{phase}/bw/item_rate", elements / mean, "Elem/s")
+    for direction, name in (("reads", "bytes_read"), ("writes", "bytes_written")):
+        if name in counts:
+            yield make_number(f"nv/gmem/{direction}/Bytes", int(counts[name]), name, hidden=True)
+    if moved := counts.get("bytes_read", 0) + counts.get("bytes_written", 0):
+        column = "GlobalMem BW" if phase == "cold" else "Mem BW"
+        yield make_number(f"nv/{phase}/bw/global/bytes_per_second", moved / mean, column)
+        if peak:
+            yield make_number(tags.UTILIZATION, moved / mean / peak, "BWUtil")
+    if flops := counts.get("flops"):
+        yield make_number(f"bj/{phase}/flop_rate", flops / mean, "FLOP/s")

@@ -7,8 +7,8 @@ import time
 
 from benchjson.errors import UsageError
 from benchjson.paths import is_directory
-from benchjson.results.discovery import RESULTS_DIRECTORY, RUN_TIME_FORMAT
 from benchjson.results.export import Export
+from benchjson.results.inputs import RESULTS_DIRECTORY, RUN_TIME_FORMAT
 from benchjson.results.model import LazySummary, Summary
 from benchjson.results.reader import read_result
 from benchjson.results.writer import check_writable, writing

@@ -12,9 +12,14 @@ from benchjson.results.model import Device
 from benchjson.results.selection import Scope
 from benchjson.results.summaries import axis_type
 from benchjson.results.view import PARSERS
-from benchjson.running.choices import Choices, check_choices, chosen_devices, in_letters
+from benchjson.running.choices import (
+    Choices,
+    check_choices,
+    chosen_devices,
+    in_letters,
+    override_axis,
+)
 from benchjson.running.messages import Inventory
-from benchjson.running.overrides import override_axis
 from benchjson.running.provenance import cpu_model
 from benchjson.stats.stopping import Limits, make_limits
 from benchjson.suites.protocol import (

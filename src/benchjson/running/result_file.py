@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
-from msgspec.structs import replace
 
 from benchjson.errors import BenchjsonError
 from benchjson.results import tags
+from benchjson.results.identity import Devices, join_devices
 from benchjson.results.model import Benchmark, Device, LazySummary, Meta, Result, State, Summary
 from benchjson.results.reader import read_result
 from benchjson.results.sidecars import (
@@ -25,9 +25,8 @@ from benchjson.results.sidecars import (
 )
 from benchjson.results.summaries import as_written, declare_axes, make_record
 from benchjson.results.writer import remove_if_present, write_result
-from benchjson.running.measurements import Measurements
+from benchjson.running.measurements import Measurements, result_state
 from benchjson.running.plan import Plan
-from benchjson.running.states import result_state
 
 
 class RunResult:
@@ -39,16 +38,14 @@ class RunResult:
         self._axes = [
             declare_axes([s.axes for s in b.states], b.pow2_axes) for b in plan.benchmarks
         ]
-        self._devices = {device.id: device for device in plan.devices}
-        self._device_ids = [state.device_id for state in plan.states]
+        self._devices: Devices = {device.id: device for device in plan.devices}
+        self._device_ids: list[Any] = [state.device_id for state in plan.states]
 
     def state(self, number: int) -> State[Summary]:
         own = self.states[number]
         if own.runs and own.runs[0].hardware:  # a cluster's worker named its own
             named = msgspec.convert(own.runs[0].hardware, Device)
-            alike = (n for n, known in self._devices.items() if replace(named, id=n) == known)
-            self._device_ids[number] = device = next(alike, max(self._devices) + 1)
-            self._devices[device] = replace(named, id=device)
+            self._device_ids[number] = join_devices(self._devices, {named.id: named})[named.id]
         return result_state(
             *self._planned[number], self._devices[self._device_ids[number]], own, self.info
         )

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from benchjson.stats import reasons
-from benchjson.stats.evidence import Replicate
-from benchjson.stats.interval import (
+from benchjson.stats.evidence import (
     SUITE_ERROR_RATE,
     Interval,
+    Replicate,
     critical_t,
     log_ratio,
     mean_and_variance,

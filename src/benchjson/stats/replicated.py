@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import compress
 
 from benchjson.stats import reasons
-from benchjson.stats.evidence import Context, Replicate
-from benchjson.stats.interval import (
+from benchjson.stats.evidence import (
     SUITE_ERROR_RATE,
+    Context,
     Interval,
+    Replicate,
     critical_t,
     log_ratio,
     mean_and_variance,

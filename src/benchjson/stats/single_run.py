@@ -6,8 +6,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from benchjson.stats import reasons
-from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.interval import SUITE_ERROR_RATE, Interval, critical_t, log_ratio, suite_growth
+from benchjson.stats.evidence import (
+    SUITE_ERROR_RATE,
+    Context,
+    Estimate,
+    Interval,
+    critical_t,
+    log_ratio,
+    suite_growth,
+)
 
 # Samples say little about the next process, so single runs get an allowance for drift.
 GPU_DRIFT = 0.025

@@ -1,17 +1,18 @@
 """Where a series of runs changed its level. Everything is in natural logs.
 
-The tests of `change_points` run on the whole series and on windows of it, which find a change
-that was later undone. The thresholds were set by simulation; benchmarks/step_quality.py measures
-them.
+Two tests try every possible change point, in the whole series and in windows of it, which find a
+change that was later undone. `cusum` asks how much more alike the runs are within each side than
+across, under a Gaussian kernel, so it is blind to how bad a bad night is. That needs several runs
+on each side. `separation` needs fewer, but all of them must lie far beyond the other side.
+The thresholds were set by simulation; benchmarks/step_quality.py measures them.
 """
 
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchjson import deps
-from benchjson.stats.change_points import Array, cusum, kernel_features, separation
 
 LEAST_RUNS = 3  # on each side of a step
 
@@ -26,6 +27,16 @@ _MOST_RUNS_FOR_SIZE = 60  # a side
 _PLAUSIBLE_LOSS = 2.5  # of log likelihood
 _ANY_VALUE = 0.1  # runs' worth of likelihood that even an unseen value gets
 _Z_95_PERCENT = 1.96
+
+Array = Any
+
+
+# Three waves stand in for the kernel, which makes the test linear in the number of runs.
+_WAVES = ((0.35, 1.0), (1.1, 0.85), (2.0, 0.5))  # (frequency, weight)
+_FARTHEST = 4.0  # bandwidths; past this the waves would repeat
+
+_RARE_ORDER = 1000  # one in this many orders puts a stretch wholly on one side by chance
+_GAP_IN_SPREADS = 3.0
 
 
 class ChangePoint(NamedTuple):
@@ -192,3 +203,48 @@ def _size_of_step(row: Array, start: int, position: int, end: int) -> tuple[floa
     outer = max(math.floor(pairs / 2 - half_width), 0)
     middle = (differences[pairs // 2] + differences[~(pairs // 2)]) / 2
     return float(middle), float(differences[outer]), float(differences[~outer])
+
+
+def kernel_features(values: Array) -> Array:
+    """Rows x runs x waves, centred. The bandwidth is the median distance between two runs."""
+    numpy = deps.require("numpy")
+    size = values.shape[1]
+    ordered = numpy.sort(values, axis=1)
+    marks = ordered[:, ((numpy.arange(min(size, 16)) + 0.5) * size / min(size, 16)).astype(int)]
+    distances = numpy.abs(marks[:, :, None] - marks[:, None, :]).reshape(len(values), -1)
+    bandwidth = numpy.sort(distances, axis=1)[:, distances.shape[1] // 2, None] + 1e-6
+    scaled = numpy.clip((values - ordered[:, size // 2, None]) / bandwidth, -_FARTHEST, _FARTHEST)
+    frequencies, weights = numpy.array(_WAVES, dtype=numpy.float32).T
+    phases = scaled.astype(numpy.float32)[:, :, None] * frequencies
+    features = numpy.concatenate([weights * numpy.cos(phases), weights * numpy.sin(phases)], axis=2)
+    return features - features.mean(axis=1, keepdims=True)
+
+
+def cusum(values: Array) -> Array:
+    """For each row and change point, a z whose square averages 1 if the runs come in any order."""
+    numpy = deps.require("numpy")
+    features, size = kernel_features(values), values.shape[1]
+    sums, before = features.cumsum(axis=1)[:, :-1], numpy.arange(1, size)
+    variance = numpy.einsum("ijk,ijk->i", features, features)[:, None] / (size - 1) + 1e-6
+    squares = numpy.einsum("ijk,ijk->ij", sums, sums)
+    return numpy.sqrt(squares / variance / (before * (size - before) / size))
+
+
+def separation(values: Array) -> Array:
+    """For each change point, the gap between its sides over the gap that is needed; at most 1.2."""
+    numpy = deps.require("numpy")
+    size = values.shape[1]
+    low, high = (pick.accumulate(values, axis=1)[:, :-1] for pick in (numpy.minimum, numpy.maximum))
+    later_low, later_high = (
+        pick.accumulate(values[:, ::-1], axis=1)[:, -2::-1]
+        for pick in (numpy.minimum, numpy.maximum)
+    )
+    gap = numpy.maximum(later_low - high, low - later_high)
+    if not (gap > 0).any():
+        return numpy.zeros_like(gap)
+    rare = numpy.array(
+        [math.comb(size, min(k, size - k, 12)) >= _RARE_ORDER for k in range(1, size)]
+    )
+    typical_move = numpy.median(numpy.abs(numpy.diff(values, axis=1)), axis=1, keepdims=True)
+    spread = numpy.where(rare, typical_move / 2, numpy.maximum(high - low, later_high - later_low))
+    return numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)

@@ -6,8 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from benchjson.stats import reasons, replicated
-from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.interval import LARGEST_LOG, Interval, log_ratio
+from benchjson.stats.evidence import LARGEST_LOG, Context, Estimate, Interval, log_ratio
 from benchjson.stats.paired import find_pairs, paired_interval
 from benchjson.stats.single_run import MeasuredDrift, single_run_interval
 

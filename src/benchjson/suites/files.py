@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from benchjson.errors import UsageError
 from benchjson.paths import PathLike
-from benchjson.suites.decorator.suite import DecoratorSuite
+from benchjson.suites.decorator.benchmark import DecoratorSuite
 from benchjson.suites.protocol import Suite
 
 KINDS: tuple[type[Suite], ...] = (DecoratorSuite,)  # the last also gets what none claims

@@ -14,8 +14,7 @@ from benchjson.results import tags
 from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 from benchjson.suites.protocol import Work
 from benchjson.timers.base import BaseTimer, ManualTimer, check_work_was_done
-from benchjson.timers.blocks import BlockSize
-from benchjson.timers.clock import Clocks
+from benchjson.timers.clock import BlockSize, Clocks
 from benchjson.timers.gpu_guard import refuse_gpu_work
 
 _PROBES_PER_BLOCK = 2  # the first may find the caches cold

@@ -5,12 +5,13 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.render import units
-from benchjson.stats.precision import NOISY_IQR, VERY_NOISY_IQR, figures_of_times
-from benchjson.stats.summary import quartiles
+from benchjson.results.identity import grouped
+from benchjson.stats.summary import NOISY_IQR, VERY_NOISY_IQR, figures_of_times, quartiles
 
 
 @dataclass(frozen=True)
@@ -179,10 +180,8 @@ class NotAMeasurementError(UsageError, ValueError):
 
 
 def replicates_by_spec(measurements: Iterable[Any]) -> dict[TaskSpec, list[Measurement]]:
-    groups: dict[TaskSpec, list[Measurement]] = {}
-    for measurement in map(as_measurement, measurements):
-        groups.setdefault(measurement.task_spec, []).append(measurement)
-    return groups
+    groups = grouped(map(as_measurement, measurements), attrgetter("task_spec"))
+    return {group[0].task_spec: group for group in groups}
 
 
 def _section(heading: str, code: str) -> str:

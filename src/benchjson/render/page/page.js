@@ -3,7 +3,7 @@
 // Names reach the page only through textContent, so they stay text.
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-const word = (place) => data.words[place];
+const word = (index) => data.words[index];
 const ROWS_PER_PAGE = 200;
 const VERDICTS = ["FAILED", "SLOW", "FAST", "UNSURE", "REMOVED", "ADDED", "SAME", "steady", "brief", "SKIPPED"];
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -57,11 +57,11 @@ const comparison = {
       add(chart, "text", { x: x(tick), y: bottom + 16, "text-anchor": "middle" }, label);
     }
     const everywhere = (part) => near.length > 1 && near.every((r) => r.axes.split(" ").includes(part));
-    near.forEach((r, place) => {
+    near.forEach((r, index) => {
       const own = r.axes.split(" ").filter((part) => !everywhere(part)).join(" ");
-      const y = 6 + pitch * (place + 0.5);
-      const look = { x: left - 14, y: y + 4, "text-anchor": "end", class: r === row ? "chosen" : "" };
-      add(chart, "text", look, tail(own || r.benchmark, Math.floor((left - 14) / 8.2)));
+      const y = 6 + pitch * (index + 0.5);
+      const style = { x: left - 14, y: y + 4, "text-anchor": "end", class: r === row ? "chosen" : "" };
+      add(chart, "text", style, tail(own || r.benchmark, Math.floor((left - 14) / 8.2)));
       if (r.change === null) return add(chart, "text", { x: x(0) + 6, y: y + 4 }, r.verdict);
       if (r.low !== null) add(chart, "line", { class: r.verdict, x1: x(r.low), x2: x(r.high), y1: y, y2: y });
       add(add(chart, "circle", { class: r.verdict, cx: x(r.change), cy: y, r: 4 }), "title", {}, r.changeText);
@@ -76,14 +76,14 @@ const comparison = {
 const timeline = {
   parse([latest, latestText, presence, symbol, low, high, packed, levels, rawSteps]) {
     const spans = data.presences[presence];
-    const runAt = (place) => {
+    const runAt = (index) => {
       for (let n = 0; ; n += 2) {
-        if (spans[n] + place <= spans[n + 1]) return spans[n] + place;
-        place -= spans[n + 1] - spans[n] + 1;
+        if (spans[n] + index <= spans[n + 1]) return spans[n] + index;
+        index -= spans[n + 1] - spans[n] + 1;
       }
     };
-    const steps = rawSteps.map(([place, change, text, interval, verdict, worst]) => (
-      { place, change, text, interval, verdict, worst, before: runAt(place - 1), after: runAt(place) }
+    const steps = rawSteps.map(([index, change, text, interval, verdict, worst]) => (
+      { index, change, text, interval, verdict, worst, before: runAt(index - 1), after: runAt(index) }
     ));
     const worst = steps.find((step) => step.worst);
     const runs = packed.length / data.width;
@@ -101,8 +101,8 @@ const timeline = {
     ["Brought by", "at", "atRun"],
   ],
   draw(chart, row, width, height) {
-    const values = Array.from({ length: row.runs }, (_, place) => {
-      const own = [...row.packed.substr(place * data.width, data.width)];
+    const values = Array.from({ length: row.runs }, (_, index) => {
+      const own = [...row.packed.substr(index * data.width, data.width)];
       const level = own.reduce((sum, digit) => sum * data.digits.length + data.digits.indexOf(digit), 0);
       return row.low * (row.high / row.low) ** (level / (data.digits.length ** data.width - 1));
     });
@@ -120,12 +120,12 @@ const timeline = {
       add(chart, "line", { class: "zero", x1: x(run), x2: x(run), y1: bottom, y2: bottom + 4 });
       add(chart, "text", { x: x(run), y: height - 6, "text-anchor": "middle" }, tail(data.runs[run][0], 21));
     }
-    values.forEach((value, place) => {
-      const run = row.runAt(place);
+    values.forEach((value, index) => {
+      const run = row.runAt(index);
       const dot = add(chart, "circle", { class: "run", cx: x(run), cy: y(value), r: row.runs > 150 ? 2 : 3 });
       add(dot, "title", {}, `${data.runs[run][1]}: about ${digits(value, data.width + 2)} ${row.symbol}`);
     });
-    const edges = [0, ...row.steps.map((step) => step.place), row.runs];
+    const edges = [0, ...row.steps.map((step) => step.index), row.runs];
     row.levels.forEach((level, n) => {
       const [x1, x2] = [x(row.runAt(edges[n]) - 0.5), x(row.runAt(edges[n + 1] - 1) + 0.5)];
       add(chart, "line", { x1, x2, y1: y(level), y2: y(level) });
@@ -160,7 +160,7 @@ let chosen = null;
 
 function choose(row) {
   chosen = row;
-  [...body.rows].forEach((line, place) => line.classList.toggle("chosen", matching[place] === row));
+  [...body.rows].forEach((line, index) => line.classList.toggle("chosen", matching[index] === row));
   const chart = byId("chart");
   chart.replaceChildren();
   byId("chart-title").textContent = `${row.benchmark} ${row.axes} on ${row.device}`;

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from matplotlib.axes import Axes
 
-from benchjson.analysis.history.values import RunLabel, Series
+from benchjson.analysis.history import RunLabel
+from benchjson.analysis.series import Series
 from benchjson.render import units
 from benchjson.render.history import series_name, short_name
 from benchjson.render.labels import metric_label

@@ -5,18 +5,17 @@ import re
 from operator import attrgetter
 
 from benchjson.analysis.comparison import Comparison
-from benchjson.analysis.history.steps import harm
-from benchjson.analysis.history.values import History, Series
+from benchjson.analysis.history import History, harm
 from benchjson.analysis.plotted import sweep_axis, with_samples, with_stamps
+from benchjson.analysis.series import Series
 from benchjson.analysis.walltime import WalltimeBy, longest
 from benchjson.errors import InputError, NothingToCompareError, Warnings, some_of
 from benchjson.render.plots import rows
 from benchjson.render.plots.canvas import Page
-from benchjson.render.plots.histogram import histogram_pages
 from benchjson.render.plots.history import PANELS_PER_PAGE, history_pages
 from benchjson.render.plots.output import MAX_PAGES, Documents
+from benchjson.render.plots.samples import histogram_pages, timeline_pages
 from benchjson.render.plots.scaling import scaling_pages
-from benchjson.render.plots.timeline import timeline_pages
 from benchjson.results import tags
 from benchjson.results.identity import grouped
 from benchjson.results.observations import Observation

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from benchjson import __version__
 from benchjson.results import tags
+from benchjson.results.identity import grouped
 from benchjson.results.json_text import malformed
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
@@ -115,16 +117,15 @@ def number_or_text(text: str) -> Scalar:
 
 def build_result(entries: Iterable[Entry], info: RunInfo) -> Result[Summary]:
     """The states are on the CPU that `info` names, or else on no device."""
-    by_benchmark: dict[str, list[Entry]] = {}
-    for entry in entries:
-        by_benchmark.setdefault(entry.benchmark, []).append(entry)
     device = 0 if info.cpu else None
     benchmarks = []
-    for index, (name, members) in enumerate(by_benchmark.items()):
+    for index, members in enumerate(grouped(entries, attrgetter("benchmark"))):
         _break_ties(members)
         states = [_state(entry, device) for entry in members]
         axes = declare_axes([entry.axes for entry in members])
-        benchmarks.append(Benchmark(name, states, index, [0] if info.cpu else None, axes))
+        benchmarks.append(
+            Benchmark(members[0].benchmark, states, index, [0] if info.cpu else None, axes)
+        )
     devices = [Device(0, info.cpu)] if info.cpu else None
     return Result(meta=Meta(None, NVBENCH_FORMAT, info), devices=devices, benchmarks=benchmarks)
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_of
-from benchjson.results.axis_syntax import parse_axis_spec
 from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Result, Summary
+from benchjson.results.selection import parse_axis_spec
 from benchjson.running.ab.turns import SideWorker, take_turns
 from benchjson.running.choices import Choices
 from benchjson.running.local import checked_inventory

@@ -1,4 +1,4 @@
-"""What runs in Dask's workers. Each task starts measuring processes of its own, as bench-run does.
+"""What runs in Dask's workers. Each task takes its locks, and starts processes as bench-run does.
 
 Arguments and results travel as msgspec's bytes, so that nothing but these functions is pickled.
 """
@@ -6,7 +6,9 @@ Arguments and results travel as msgspec's bytes, so that nothing but these funct
 import contextlib
 import os
 import platform
+import re
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
@@ -16,13 +18,15 @@ from msgspec import Struct
 
 from benchjson import __version__, deps
 from benchjson.running import provenance
-from benchjson.running.cluster import locks
 from benchjson.running.cluster.bundle import Bundle
 from benchjson.running.local import Replication, measure_states
 from benchjson.running.measurements import Measurements
 from benchjson.running.messages import Failed, GpuInfo, Inventory, ListStates, ProcessRun
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import MALLOC_SETTINGS, Worker, encode_message
+from benchjson.sides.scratch import try_lock
+
+_RETRY_SECONDS = 0.1
 
 
 class WorkerInfo(Struct):
@@ -45,7 +49,7 @@ class Batch(Struct):
 
 
 def describe_worker(packed: bytes, files: list[str], with_gpus: bool, seconds: float) -> bytes:
-    with locks.beside_others(None, _check_still_wanted), _unpacked(packed) as (root, start):
+    with beside_others(None, _check_still_wanted), _unpacked(packed) as (root, start):
         paths = [os.path.join(root, name) for name in files]
         with start(1) as worker:
             inventory, error = worker.ask(ListStates(paths, with_gpus), seconds), None
@@ -64,9 +68,9 @@ def measure(packed: bytes, request: bytes) -> tuple[str, list[tuple[int, bytes]]
         return address, []
     gpu, record = batch.workers[address], _Record(len(batch.states))
     lock = (
-        locks.beside_others(str(gpu["uuid"]), _check_still_wanted)
+        beside_others(str(gpu["uuid"]), _check_still_wanted)
         if gpu
-        else locks.whole_machine(_check_still_wanted)
+        else whole_machine(_check_still_wanted)
     )
     with lock, _unpacked(packed) as (root, start):
         for state in batch.states:
@@ -118,3 +122,35 @@ def _machine_id() -> str:
     ):
         return file.read().strip()
     return platform.node()
+
+
+@contextlib.contextmanager
+def whole_machine(while_waiting: Callable[[], None]) -> Iterator[None]:
+    with _locked("machine", True, while_waiting):
+        yield
+
+
+@contextlib.contextmanager
+def beside_others(gpu: str | None, while_waiting: Callable[[], None]) -> Iterator[None]:
+    """For anything but a CPU measurement. `gpu` is the UUID of one to have alone."""
+    with contextlib.ExitStack() as stack:
+        if gpu:
+            stack.enter_context(_locked(re.sub(r"\W", "", gpu), True, while_waiting))
+        stack.enter_context(_locked("machine", False, while_waiting))
+        yield
+
+
+@contextlib.contextmanager
+def _locked(name: str, alone: bool, while_waiting: Callable[[], None]) -> Iterator[None]:
+    # Not TMPDIR, which batch systems set for each job.
+    directory = "/tmp" if os.path.isdir("/tmp") else tempfile.gettempdir()
+    path, flags = os.path.join(directory, f"benchjson-{name}.lock"), os.O_RDONLY | os.O_NOFOLLOW
+    with contextlib.suppress(FileExistsError):
+        created = os.open(path, flags | os.O_CREAT | os.O_EXCL)
+        os.fchmod(created, 0o444)  # other users' workers must be able to wait for it
+        os.close(created)
+    with open(path, "rb", opener=lambda name, _: os.open(name, flags)) as file:
+        while not try_lock(file, shared=not alone):
+            while_waiting()
+            time.sleep(_RETRY_SECONDS)
+        yield

@@ -23,8 +23,7 @@ from benchjson.stats.stopping import Limits, ProcessStop
 from benchjson.suites.protocol import Reading, Skip, Suite, Target, Work
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers.base import BaseTimer
-from benchjson.timers.blocks import until_settled
-from benchjson.timers.clock import Clocks, UnixTime
+from benchjson.timers.clock import Clocks, UnixTime, until_settled
 from benchjson.timers.devices import open_device
 from benchjson.timers.isolation import clean_slate, hold_threads
 
@@ -116,8 +115,8 @@ def _run_state(
         runs.append(run)
 
     try:
+        make_timer = open_device(target.device, clocks)
         with clean_slate(target.threads):
-            make_timer = open_device(target.device, clocks)
             began = clocks.fast()  # a GPU's context is no part of its first state
             declared = suite.run(target, measure)
         if not runs:

@@ -1,16 +1,26 @@
-"""What a benchmark function is handed."""
+"""What a benchmark function is handed, and the making and checking of its arrays and tensors."""
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from benchjson import deps
 from benchjson.errors import UsageError
 from benchjson.results.tags import CUSTOM_PREFIX, UNIT_OF_HINT
-from benchjson.suites.decorator.arrays import check_close
-from benchjson.suites.protocol import Declared, Reading, Skip, Work
+from benchjson.suites.protocol import CheckFailed, Declared, Reading, Skip, Work
 
 _HINTS = {unit: hint for hint, unit in UNIT_OF_HINT.items()}
+
+# (rtol, atol): room for a different order of summation, not for a different answer.
+_TOLERANCES = {
+    "bfloat16": (2e-2, 2e-2),
+    "float16": (1e-2, 2e-3),
+    "float32": (1e-4, 1e-5),
+    "complex64": (1e-4, 1e-5),
+    "float64": (1e-7, 1e-9),
+    "complex128": (1e-7, 1e-9),
+}
 
 
 class State:
@@ -91,3 +101,89 @@ class State:
     def skip(self, reason: str) -> NoReturn:
         """Leave this state unmeasured. Does not return."""
         raise Skip(reason)
+
+
+def random_input(
+    shape: int | Sequence[int],
+    dtype: Any = "float32",
+    *,
+    device: str | None = None,
+    seed: int = 0,
+    low: int = 0,
+    high: int = 100,
+) -> Any:
+    """Normal floats, or integers from `low` up to `high`: the same for the same arguments.
+
+    A torch dtype or a `device` gives a tensor; otherwise a NumPy array. Use another `seed` for
+    each operand. No global generator is touched.
+    """
+    size = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+    if device is None and not _is_torch(dtype):
+        numpy = deps.require("numpy")
+        generator, kind = numpy.random.default_rng(seed), numpy.dtype(dtype)
+        if kind.kind in "biu":
+            bounds = (0, 2) if kind.kind == "b" else (low, high)
+            return generator.integers(*bounds, size, dtype=kind)
+        values = generator.standard_normal(size, "float32" if kind.itemsize <= 4 else "float64")
+        values = values + 1j * generator.standard_normal(size) if kind.kind == "c" else values
+        return values.astype(kind, copy=False)
+
+    torch = deps.require("torch")
+    if not _is_torch(dtype):
+        dtype = getattr(torch, getattr(dtype, "__name__", str(dtype)))
+    # Drawn on the CPU, so that every device gets the same numbers.
+    options = {"generator": torch.Generator().manual_seed(seed), "device": "cpu"}
+    if dtype.is_floating_point or dtype.is_complex:
+        values = torch.randn(size, dtype=dtype if dtype.itemsize > 4 else torch.float32, **options)
+    else:
+        values = torch.randint(*((0, 2) if dtype is torch.bool else (low, high)), size, **options)
+    return values.to(device=device, dtype=dtype)
+
+
+def check_close(actual: Any, expected: Any, rtol: float | None, atol: float | None) -> None:
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+        if actual.keys() != expected.keys():
+            raise CheckFailed(f"keys {list(actual)} are not {list(expected)}")
+        for key in expected:
+            check_close(actual[key], expected[key], rtol, atol)
+    elif isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
+        if len(actual) != len(expected):
+            raise CheckFailed(f"length {len(actual)} is not {len(expected)}")
+        for pair in zip(actual, expected, strict=True):
+            check_close(*pair, rtol, atol)
+    elif hasattr(actual, "dtype") or hasattr(expected, "dtype"):
+        _check_arrays(actual, expected, rtol, atol)
+    elif actual != expected:
+        kinds = {type(actual), type(expected)}
+        if kinds <= {int, bool} or not kinds <= {int, float, complex}:
+            raise CheckFailed(f"{actual!r:.80} is not {expected!r:.80}")
+        _check_arrays(actual, expected, rtol, atol)
+
+
+def _check_arrays(actual: Any, expected: Any, rtol: float | None, atol: float | None) -> None:
+    numpy = deps.require("numpy")
+    (got, got_type), (wanted, wanted_type) = _as_numpy(actual), _as_numpy(expected)
+    if got.shape != wanted.shape:
+        raise CheckFailed(f"shape {got.shape} is not {wanted.shape}")
+    default = max(_TOLERANCES.get(name, (0.0, 0.0)) for name in (got_type, wanted_type))
+    rtol, atol = default[0] if rtol is None else rtol, default[1] if atol is None else atol
+    wrong = ~numpy.isclose(got, wanted, rtol, atol) if rtol or atol else got != wanted
+    if wrong.any():
+        where = tuple(map(int, numpy.unravel_index(wrong.argmax(), wrong.shape)))
+        raise CheckFailed(
+            f"{wrong.sum()} of {wrong.size} values differ; at {list(where)}, {got[where]} is not "
+            f"{wanted[where]} (rtol={rtol:g}, atol={atol:g})"
+        )
+
+
+def _as_numpy(value: Any) -> tuple[Any, str]:
+    if _is_torch(getattr(value, "dtype", None)):
+        name = str(value.dtype).removeprefix("torch.")
+        narrow = value.dtype.is_floating_point and value.dtype.itemsize < 4  # NumPy lacks some
+        return (value.float() if narrow else value).numpy(force=True), name
+    array = deps.require("numpy").asarray(value)
+    return array, array.dtype.name
+
+
+def _is_torch(dtype: Any) -> bool:
+    return type(dtype).__module__ == "torch"

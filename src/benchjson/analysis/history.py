@@ -1,22 +1,46 @@
-"""The steps of every series, grouped by the commit that brought them."""
+"""The steps of every series, grouped by commit. The JSON form is schemas/history.schema.json."""
 
 import math
 from collections import Counter
 from itertools import pairwise
 
+from msgspec import Struct
+
 from benchjson import deps
-from benchjson.analysis.history.runs import RunFigures, in_order
-from benchjson.analysis.history.series import make_series
-from benchjson.analysis.history.values import History, RunLabel, Series, Step, StepGroup
 from benchjson.analysis.rules import Rules
+from benchjson.analysis.series import RunFigures, Series, Step, in_order, make_series
 from benchjson.errors import Warnings
 from benchjson.paths import short_names
+from benchjson.results.identity import grouped
 from benchjson.results.observations import check_files
-from benchjson.stats.interval import LARGEST_LOG
+from benchjson.stats.evidence import LARGEST_LOG
 from benchjson.stats.steps import LEAST_RUNS, ChangePoint, find_steps
 from benchjson.stats.summary import median
 
 _VALUES_PER_BATCH = 100_000
+
+
+class RunLabel(Struct, gc=False):
+    file: str  # without the directories that all runs share
+    commit: str | None
+    time: str | None  # the commit's, or else the run's
+
+
+class StepGroup(Struct):
+    """The steps that one commit, or else one run, brought."""
+
+    commit: str | None
+    after: str
+    steps: list[int]  # positions in the history's `steps`, worst first
+
+
+class History(Struct):
+    steps: list[Step]  # in the order of their groups, the latest first
+    groups: list[StepGroup]
+    runs: list[RunLabel]
+    states: int
+    too_short: int  # states with too few runs to show a step
+    warnings: list[str]
 
 
 def make_history(
@@ -78,11 +102,10 @@ def harm(step: Step) -> tuple[bool, float]:
 def _change_points(series: list[Series], least_changes: list[float]) -> list[list[ChangePoint]]:
     """Series of one length are searched together, which is far quicker."""
     numpy = deps.require("numpy")
-    alike: dict[tuple[int, float], list[int]] = {}
-    for number, (one, least) in enumerate(zip(series, least_changes, strict=True)):
-        alike.setdefault((len(one.values), least), []).append(number)
+    alike = grouped(range(len(series)), lambda n: (len(series[n].values), least_changes[n]))
     points: list[list[ChangePoint]] = [[] for _ in series]
-    for (length, least), numbers in alike.items():
+    for numbers in alike:
+        length, least = len(series[numbers[0]].values), least_changes[numbers[0]]
         count = max(_VALUES_PER_BATCH // max(length, 64), 1)
         for batch in (numbers[start : start + count] for start in range(0, len(numbers), count)):
             logs = numpy.log([series[number].values for number in batch])

@@ -1,1 +1,0 @@
-"""Many runs become a series per state, and each series its steps."""
