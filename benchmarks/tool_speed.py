@@ -101,20 +101,28 @@ def paths_for(home, shape):
     }
 
 
-def time_job(job, shape, names):
+def time_job(job, shape, names, against):
     """A cell for each of the tables."""
     words, call, peer = job
     commands = [filled("bench-", words, names), through_api(call, names)]
     if peer and not ("FILE" in peer and shape.files > 1):
         commands.append(filled("nvbench-", peer, names))
+    if against:
+        commands.insert(2, [str(against / Path(commands[0][0]).name), *commands[0][1:]])
     for path in (path for side in ("REF", "CMP") for path in Path(names[side]).rglob("*.*")):
         if path.is_file():
             path.read_bytes()  # or the first command would pay for the disk
     ours, api, *theirs = best_of(commands, 3, 70 if commands[2:] else 2)
+    other = theirs.pop(0) if against else None
     print(words, shape.name, f"{ours[0]:.2f} s", file=sys.stderr)
     ratios = [f" ({theirs[0][0] / seconds:.1f}x)" if theirs else "" for seconds, _ in (ours, api)]
     memory = f"{ours[1]:.0f}" + (f" ({theirs[0][1]:.0f})" if theirs else "")
-    return f"{ours[0]:.2f}{ratios[0]}", f"{api[0]:.2f}{ratios[1]}", memory
+    return (
+        f"{ours[0]:.2f}{ratios[0]}",
+        f"{api[0]:.2f}{ratios[1]}",
+        memory,
+        other and f"{other[0] / ours[0]:.2f}x, {other[1]:.0f} MiB",
+    )
 
 
 def plot_rows(home):
@@ -155,6 +163,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="where to keep the generated inputs (6 GB)")
     parser.add_argument("--quick", action="store_true", help="leave out the two largest inputs")
     parser.add_argument("--only", default="", help="the jobs whose names hold this")
+    parser.add_argument("--against", type=Path, help="the bin/ of another benchjson, to time too")
     args = parser.parse_args()
     os.environ["MPLBACKEND"] = "agg"
     shapes = [s for s in SHAPES if not (args.quick and s.files * s.states > 30_000)]
@@ -162,11 +171,13 @@ def main():
         home = args.keep or Path(scratch)
         paths = [paths_for(home, shape) for shape in shapes]
         cells = {
-            name: [time_job(job, *case) for case in zip(shapes, paths, strict=True)]
+            name: [time_job(job, *case, args.against) for case in zip(shapes, paths, strict=True)]
             for name, job in JOBS.items()
             if args.only in name
         }
-        for place, title in enumerate(("Command, s", "Python API, s", "Peak MiB (the peer's)")):
+        titles = ["Command, s", "Python API, s", "Peak MiB (the peer's)"]
+        titles += ["The other benchjson's time over ours, and its peak"] if args.against else []
+        for place, title in enumerate(titles):
             rows = [[name, *(cell[place] for cell in own)] for name, own in cells.items()]
             print_table([title, *(shape.name for shape in shapes)], rows)
         if args.only in "plot":

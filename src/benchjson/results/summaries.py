@@ -38,7 +38,10 @@ def make_datum(name: str, value: Scalar) -> Datum:
     return Datum(name, _TYPES[type(value)], str(value))
 
 
-make_axis_datum = lru_cache(maxsize=4096, typed=True)(make_datum)
+@lru_cache(maxsize=4096, typed=True)
+def make_axis_datum(name: str, value: Scalar) -> Datum:
+    """In Python's spelling, as ever, since other tools may match states by this text."""
+    return Datum(name, _TYPES[type(value)], str(value))
 
 
 def make_number(

@@ -10,7 +10,12 @@ from msgspec.structs import replace
 from benchjson.results import tags
 from benchjson.results.model import Device, Replicates, RunInfo, State, Summary
 from benchjson.results.pooling import Figures, Part, number_in, pool
-from benchjson.results.summaries import make_datum, make_number, make_statistics, state_name
+from benchjson.results.summaries import (
+    make_axis_datum,
+    make_number,
+    make_statistics,
+    state_name,
+)
 from benchjson.running.messages import Failed, Measured, ProcessRun, Progress, Skipped
 from benchjson.running.plan import PlannedBenchmark, PlannedState
 from benchjson.running.provenance import without_private_paths
@@ -137,7 +142,7 @@ def result_state(
         name=state_name(device.id, planned.axes, benchmark.pow2_axes),
         device=device.id,
         type_config_index=0,
-        axis_values=[make_datum(axis, value) for axis, value in planned.axes.items()],
+        axis_values=[make_axis_datum(axis, value) for axis, value in planned.axes.items()],
         summaries=summaries,
         is_skipped=reason is not None,
         skip_reason=reason and without_private_paths(reason),
