@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import random
 import statistics
 from pathlib import Path
@@ -161,13 +162,19 @@ def test_a_large_merge_is_the_same_in_one_process_or_several(monkeypatch):
         ]
         return result(*(benchmark(f"k{n}", *members) for n, members in enumerate(states)))
 
+    monkeypatch.setattr("benchjson.results.parallel._BYTES_PER_FORKED_WORKER", 1 << 40)
     whole = Path(merged("all", run(1), run(2)).path).read_bytes()
-    monkeypatch.setattr("benchjson.results.merge._TASKS_AT_ONCE", 2)
     monkeypatch.setattr("benchjson.results.parallel._BYTES_PER_FORKED_WORKER", 1)
     benchjson.merge("all", output="again.json.gz")
     assert gzip.decompress(Path("again.json.gz").read_bytes()) == whole
     assert [len(b["states"]) for b in json.loads(whole)["benchmarks"]] == [130, 1, 60]
     assert benchjson.validate("all.json").valid
+    damaged = run(2)
+    damaged["benchmarks"][2]["states"][-1]["summaries"][1]["data"][0]["value"] = "fast"
+    with pytest.raises(benchjson.InputError, match="'fast' is not a number"):
+        merged("all", run(1), damaged, force=True)
+    assert Path("all.json").read_bytes() == whole
+    assert sorted(os.listdir()) == ["again.json.gz", "all", "all.json"]
 
 
 def test_a_run_that_0_2_0_merged_does_not_count_twice_either():

@@ -212,3 +212,23 @@ def test_workers_give_the_same_report_and_the_same_errors(monkeypatch):
     Path("cmp/b.json").write_text("{")
     with pytest.raises(benchjson.InputError, match="truncated"):
         benchjson.compare("ref", "cmp", jobs=2)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str.encode,
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace('"0.004"', "NaN").encode(),
+        lambda text: text[:-9].encode(),
+        lambda text: f"log\n{text}".encode(),
+        lambda text: b" " * 100,
+    ],
+)
+def test_a_large_file_is_read_as_a_small_one_is(command, monkeypatch, saved):
+    Path("a.json").write_bytes(saved(TEXT))
+    small = command("compare", "a.json", "a.json")
+    monkeypatch.setattr(json_text, "_WORTH_HUGE_PAGES", 0)
+    assert command("compare", "a.json", "a.json") == small

@@ -1,12 +1,14 @@
 """From a path to decoded JSON, or to an error that names the file and the line."""
 
+import contextlib
 import json
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable
 from operator import attrgetter
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -19,6 +21,8 @@ MAX_BYTES = 2 << 30  # after decompression; four times the largest files met in 
 _REPAIR = "repair it or write it again"
 _revision = attrgetter("st_size", "st_mtime_ns")
 _GZIP_MAGIC = b"\x1f\x8b"
+_WORTH_HUGE_PAGES = 32 << 20  # a smaller file reuses the memory of the one before
+_ANYTHING = re.compile(rb"\S")
 _CHUNK_BYTES = 64 << 10
 _INFLATED_UNCOUNTED = 256 << 20
 # Google Benchmark and Python's json module write these bare, which JSON forbids.
@@ -29,14 +33,14 @@ def decode_file(path: str, decode: Callable[[bytes], Decoded]) -> Decoded:
     """`decode` gets the file as UTF-8. Any msgspec error of its becomes a FileError."""
     try:
         data = _read_utf8(path)
-        if not data or data.isspace():
+        if not _ANYTHING.search(data):
             raise NotAResultError(path, "the file is empty")
         try:
             return _decode_allowing_nan(data, decode)
         except msgspec.ValidationError as error:
             raise malformed(path, error) from None
         except msgspec.DecodeError as error:
-            raise _syntax_error(path, data, error) from None
+            raise _syntax_error(path, data[:], error) from None
     except UnicodeError as error:
         raise FileError(path, f"not JSON text ({error})", "save it as UTF-8") from None
     except OverflowError:
@@ -87,13 +91,30 @@ def _read_utf8(path: str) -> bytes:
     """Never by mapping the file, which ends in SIGBUS if another program truncates it."""
     with open(path, "rb", buffering=0) as file:
         before = os.fstat(file.fileno())
-        data = _read_limited(path, file, before.st_size)
+        is_large = sys.platform == "linux" and _WORTH_HUGE_PAGES < before.st_size <= MAX_BYTES
+        data = (
+            _read_large(file, before.st_size)
+            if is_large
+            else _read_limited(path, file, before.st_size)
+        )
         after = os.fstat(file.fileno())
         if stat.S_ISREG(after.st_mode) and _revision(after) != _revision(before):
             raise FileError(path, "it changed while it was read", "let its writer finish")
-    data = _gunzip(path, data) if data.startswith(_GZIP_MAGIC) else data
-    encoding = json.detect_encoding(data)
-    return data if encoding == "utf-8" else data.decode(encoding).encode()
+    data = _gunzip(path, data) if data[:2] == _GZIP_MAGIC else data
+    encoding = json.detect_encoding(data[:4])
+    return data if encoding == "utf-8" else str(data, encoding).encode()
+
+
+def _read_large(file: Any, size: int) -> Any:
+    """Into huge pages, since faulting in small ones takes half as long as decoding does."""
+    import mmap
+
+    data, done = mmap.mmap(-1, size, mmap.MAP_PRIVATE), 0
+    with contextlib.suppress(OSError):  # a kernel may be built without them
+        data.madvise(mmap.MADV_HUGEPAGE)
+    while done < size and (count := file.readinto(memoryview(data)[done:])):
+        done += count
+    return data
 
 
 def _gunzip(path: str, packed: bytes) -> bytes:

@@ -24,13 +24,12 @@ from benchjson.results.model import (
     RunInfo,
     Summary,
 )
-from benchjson.results.parallel import map_in_order
+from benchjson.results.parallel import stream_in_order
 from benchjson.results.reader import read_result
 from benchjson.results.view import StateView
 from benchjson.results.writer import write_json, writing
 
-# States are pooled and written so many at a time, which bounds the memory.
-_STATES_PER_TASK, _TASKS_AT_ONCE = 50, 64
+_STATES_PER_TASK = 50
 _BYTES_LIKE_A_STATE = 40 << 10  # of JSON, in the time that they take
 
 
@@ -72,29 +71,27 @@ def merge_files(
 def _pieces(joined: JoinedRuns, meta: Meta, target: str) -> Iterator[bytes]:
     """The JSON in order, so that it is never in memory whole."""
     outline, export = complete_outline(joined.outline(meta)), Export(target, target)
-    tasks = []
-    for benchmark, keys in zip(outline.benchmarks or (), joined.keys, strict=True):
+    benchmarks, tasks = outline.benchmarks or [], []
+    for benchmark in benchmarks:
+        benchmark.states = [cast(Any, Raw(b"\0"))]  # no JSON holds this byte
+    *openings, closing = msgspec.json.encode(outline).split(b"\0")
+    for opening, benchmark, keys in zip(openings, benchmarks, joined.keys, strict=True):
         labels = {id(s.labels): s.labels for key in keys for _, s in joined.states[key]}
         walltimes = export.walltimes_of(labels.values())
         for start in range(0, len(keys), _STATES_PER_TASK):
-            tasks.append((start, benchmark, keys[start : start + _STATES_PER_TASK], walltimes))
-        benchmark.states = [cast(Any, Raw(b"\0"))]  # no JSON holds this byte
-    around = iter(msgspec.json.encode(outline).split(b"\0"))
+            own = keys[start : start + _STATES_PER_TASK]
+            tasks.append((b"," if start else opening, benchmark, own, walltimes))
 
-    def encode(task: tuple[int, Benchmark[Summary], list[StateKey], list[str]]) -> bytes:
-        _, benchmark, keys, walltimes = task
+    def encode(task: tuple[bytes, Benchmark[Summary], list[StateKey], list[str]]) -> bytes:
+        before, benchmark, keys, walltimes = task
         states = list(map(joined.state, keys))
         for state in states:
             export.rewrite(StateView(target, benchmark, state), walltimes)
-        return msgspec.json.encode(states)[1:-1]
+        return before + msgspec.json.encode(states)[1:-1]
 
-    for first in range(0, len(tasks), _TASKS_AT_ONCE):
-        batch = tasks[first : first + _TASKS_AT_ONCE]
-        sizes = [len(task[2]) * _BYTES_LIKE_A_STATE for task in batch]
-        for (start, *_), text in zip(batch, map_in_order(encode, batch, sizes), strict=True):
-            yield b"," if start else next(around)
-            yield text
-    yield next(around)
+    sizes = [len(task[2]) * _BYTES_LIKE_A_STATE for task in tasks]
+    yield from stream_in_order(encode, tasks, sizes, os.path.dirname(os.path.realpath(target)))
+    yield closing
 
 
 def _each_run_once(parts: list[PackedRun], warnings: Warnings) -> list[PackedRun]:

@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from benchjson import deps
@@ -41,42 +42,71 @@ def map_in_order(
 
     Of several errors, the earliest item's is raised.
     """
-    # Forking is unsafe beside threads, and spawning runs an unguarded caller's script again.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    workers = min(
-        jobs or (_MOST_WORKERS if can_fork else 1),
-        usable_cores(),
-        sum(sizes) // (_BYTES_PER_FORKED_WORKER if can_fork else _BYTES_PER_SPAWNED_WORKER),
-        len(items),
-        1 if _is_daemon() else _MOST_WORKERS,
-    )
+    workers, method = _processes(sizes, jobs)
     # Once glibc has freed a block this large, it keeps what one file frees for the next.
     bytes(min(sum(sizes), _LARGEST_REUSED_BLOCK))
-    own, *others = _shares(sizes, max(workers, 1))
+    own, *others = _shares(sizes, workers)
     outcomes: dict[int, Any] = {}
     with contextlib.ExitStack() as stack:
-        pipes = [
-            _start(stack, "fork" if can_fork else "spawn", function, {n: items[n] for n in share})
-            for share in others
-        ]
+        pipes = [_start(stack, method, function, {n: items[n] for n in share}) for share in others]
         mine: Iterable[tuple[int, Item]] = ((number, items[number]) for number in own)
         if progress and sum(sizes) > _BYTES_WORTH_A_PROGRESS_BAR:
             layout = "reading {percentage:3.0f}% |{bar}|"
             bar = deps.require("tqdm").tqdm(mine, total=len(own), leave=False, bar_format=layout)
             mine = stack.enter_context(bar)
         outcomes |= _work(function, mine)
-        try:
-            for pipe in pipes:
-                while part := pipe.recv():
-                    outcomes.update(part)
-        except (EOFError, OSError):
-            raise InputError(
-                "a reading process died, perhaps out of memory; try --jobs 1"
-            ) from None
+        for pipe in pipes:
+            outcomes |= _received(pipe)
     for number in range(len(items)):
         if isinstance(outcomes[number], _Raised):
             raise outcomes[number].error
     return [outcomes[number] for number in range(len(items))]
+
+
+def stream_in_order(
+    function: Callable[[Item], bytes], items: Sequence[Item], sizes: Sequence[int], directory: str
+) -> Iterator[bytes]:
+    """For more output than memory should hold. Other processes leave theirs in `directory`."""
+    import tempfile
+
+    def spool(file: Any, share: Sequence[Item]) -> None:
+        file.writelines(map(function, share))
+        file.flush()
+
+    length = -(-len(items) // _processes(sizes, None)[0])
+    with contextlib.ExitStack() as stack:
+        later = []
+        for start in range(length, len(items), length or 1):
+            file = stack.enter_context(tempfile.TemporaryFile(dir=directory))
+            share = {0: items[start : start + length]}
+            later.append((file, _start(stack, "fork", partial(spool, file), share)))
+        yield from map(function, items[:length])
+        for file, pipe in later:
+            if isinstance(outcome := _received(pipe)[0], _Raised):
+                raise outcome.error
+            file.seek(0)
+            yield from iter(partial(file.read, 1 << 20), b"")
+
+
+def _processes(sizes: Sequence[int], jobs: int | None) -> tuple[int, str]:
+    """How many processes to use, this one included, and how to start the others."""
+    # Forking is unsafe beside threads, and spawning runs an unguarded caller's script again.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    workers = min(
+        jobs or (_MOST_WORKERS if can_fork else 1),
+        usable_cores(),
+        sum(sizes) // (_BYTES_PER_FORKED_WORKER if can_fork else _BYTES_PER_SPAWNED_WORKER),
+        len(sizes),
+        1 if _is_daemon() else _MOST_WORKERS,
+    )
+    return max(workers, 1), "fork" if can_fork else "spawn"
+
+
+def _received(pipe: Any) -> dict[int, Any]:
+    try:
+        return dict(chain.from_iterable(iter(pipe.recv, None)))
+    except (EOFError, OSError):
+        raise InputError("a reading process died, perhaps out of memory; try --jobs 1") from None
 
 
 class _Raised:
