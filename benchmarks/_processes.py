@@ -10,7 +10,7 @@ SHARED = ROOT.parent / "shared"
 _STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -30,8 +30,8 @@ def run_once(command):
         [sys.executable, "-S", "-c", _STOPWATCH, *command], capture_output=True, check=True
     )
     status, seconds, peak = map(float, done.stdout.split())
-    if status not in (0, 1):
-        sys.exit(f"{command} exited with {status:.0f}")
+    if status not in (0, 1) or b"Traceback" in done.stderr:  # a crash exits 1, as a gate does
+        sys.exit(f"{command} exited with {status:.0f}: {done.stderr.decode()[-500:]}")
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 

@@ -1,6 +1,7 @@
 """Time bench-compare beside other harnesses' comparers, and Timer and Compare beside torch's."""
 
 import argparse
+import os
 import random
 import sys
 import tempfile
@@ -75,6 +76,7 @@ def main():
     parser.add_argument("--compare-py", default="/usr/share/benchmark/compare.py")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # pytest-benchmark would load the conftest.py of a project here
         rows = [*comparers(Path(scratch), args.compare_py), *tables(), *overheads()]
     print_table(["Input", "Peer", "Ours", "Ratio"], rows)
 

@@ -32,7 +32,8 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture(autouse=True)
-def in_scratch_directory(tmp_path, monkeypatch):
+def in_scratch_directory(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("BENCHJSON_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.delenv("NO_COLOR", raising=False)

@@ -17,6 +17,7 @@ from benchjson.sides.scratch import scratch_directory
 
 from builders import gpu, single
 from conftest import ROOT
+from projects import snapshot
 from suites import git, states_of, suite, wait_for
 
 # Its timer reports what the library under test says that a call costs.
@@ -63,10 +64,6 @@ def costs(directory="out"):
         states_of(f"{directory}/{side}.json")["work"]["values"]["nv/python/cost"]
         for side in ("ref", "cmp")
     ]
-
-
-def snapshot():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
 def test_the_working_tree_against_a_revision(command, own_temporary_directory, tmp_path_factory):
@@ -147,7 +144,7 @@ def test_states_that_only_one_side_can_run():
         "FAILED",
     ]
     assert "No module named 'new'" in comparison.rows[0].reason
-    with pytest.raises(benchjson.NothingToCompareError, match="can run none"):
+    with pytest.raises(benchjson.NothingToCompareError, match="no state was measured on both"):
         benchjson.ab("benchmarks/fresh.py", ref="HEAD", budget=0.001)
 
 
@@ -208,7 +205,7 @@ def test_self_test(command):
 
 
 @posix_only
-def test_exec_alternates_whole_runs(command):
+def test_exec_alternates_whole_runs(command, tmp_path_factory):
     template = json.dumps(single(gpu(0.125)))
     Path("bench.py").write_text(
         "import sys, lib\n"
@@ -221,7 +218,11 @@ def test_exec_alternates_whole_runs(command):
     assert (status, row["ref"], row["cmp"], row["pairs"], row["verdict"]) == (1, 1, 2, 6, "SLOW")
     assert benchjson.compare("out/ref.json", "out/cmp.json").rows[0].low == row["low"]
     assert "exit status 9" in command("ab", "--ref", "HEAD", "--exec", "exit 9 # {out}").err
-    assert "for both sides" in command("ab", "--ref", "HEAD", "--exec", "/bin/true {out}").err
+    elsewhere = tmp_path_factory.mktemp("elsewhere") / "result.json"
+    elsewhere.write_text(template)
+    assert (
+        "for both sides" in command("ab", "--ref", "HEAD", "--exec", f"cp {elsewhere} {{out}}").err
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux freezes the waiting side")

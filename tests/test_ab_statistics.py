@@ -17,7 +17,7 @@ from benchjson.analysis.rules import Rules
 from benchjson.errors import Warnings
 from benchjson.running.ab.benchmarks import BenchmarkPairs
 from benchjson.running.ab.sequential import interleave
-from benchjson.running.ab.turns import take_turns
+from benchjson.running.ab.turns import Pair
 from benchjson.running.choices import Choices
 from benchjson.running.messages import (
     CloseState,
@@ -48,18 +48,21 @@ class Machine:
         self.slow_calls, self.now, self.period = slow_calls, 0.0, 1.0
         self.sides = [SimpleNamespace(name=name, checkout=Checkout()) for name in ("ref", "cmp")]
 
-    def inventories(self, with_gpus):
+    def list_states(self, with_gpus):
         points = [ListedPoint({"n": n}, []) for n in range(self.rows)]
         listed = ListedBenchmark("a.py", "k", points, [], [], ["cpu"], [1], False, {})
-        return Inventory([listed]), [{}, {}]
+        return [{"a.py": Inventory([listed])}] * 2
 
     @contextlib.contextmanager
-    def start(self, threads, files):
-        yield [Process(self, is_cmp) for is_cmp in (False, True)]
+    def start(self, threads, files, hash_seed, wary):
+        yield {side: Process(self, side) for side in threads}
 
-    def check_imports(self, workers): ...
+    def inspect(self, states):
+        return set()
 
-    def check_all_imports(self, warnings): ...
+    def hash_seed(self): ...
+
+    def check_benchmarks(self, warnings): ...
 
     def run(self, budget=None):
         rules = Rules({})
@@ -72,7 +75,7 @@ class Process:
     def __init__(self, machine, is_cmp):
         self.machine, self.is_cmp = machine, is_cmp
 
-    def ask(self, request):
+    def ask(self, request, hang_limit):
         machine = self.machine
         if isinstance(request, OpenState):
             machine.period = machine.random.choice([1, 1, 1.7])
@@ -135,7 +138,7 @@ def test_only_unsure_rows_get_more_pairs_and_the_budget_holds():
 def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():
     clock, log = [0.0], []
 
-    def ask(seconds, request):
+    def ask(seconds, request, hang_limit):
         if not isinstance(request, TakeTurn):
             return Measured(CPU, {}) if isinstance(request, CloseState) else Turn()
         log.append(seconds)
@@ -144,6 +147,8 @@ def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():
 
     workers = [SimpleNamespace(ask=partial(ask, seconds)) for seconds in (1.0, 1.05)]
     state = PlannedState(Target("", "k", {}, "cpu", 1), 0, {}, [], Limits(), False, None)
-    ref, cmp = take_turns(workers, [state, state], 0, random.Random(0), lambda: clock[0])
+    ref, cmp = Pair([state, state], 0, random.Random(0), lambda: clock[0]).interleaved(
+        dict(enumerate(workers))
+    )
     assert cmp.replicate["paired"] / ref.replicate["paired"] == pytest.approx(1.05)
     assert set(zip(log[::2], log[1::2], strict=True)) == {(1.0, 1.05), (1.05, 1.0)}

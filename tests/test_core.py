@@ -6,6 +6,7 @@ import html
 import json
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -203,10 +204,12 @@ def test_a_run_that_another_version_began_is_not_resumed(command):
 
 def test_resuming_a_shard_does_not_take_another_shards_journal():
     Path("a-shard1of20.json.journal").touch()
-    with pytest.raises(benchjson.UsageError, match="no unfinished run"):
-        choose_output(".", None, False, True, "-shard1of2")
+    resume = partial(choose_output, ".", None, False, True, "-shard1of2")
+    with pytest.raises(benchjson.UsageError, match="no unfinished run"), resume():
+        pass
     Path("a-shard1of2.json.journal").touch()
-    assert choose_output(".", None, False, True, "-shard1of2")[0].endswith("a-shard1of2.json")
+    with resume() as (path, _):
+        assert path.endswith("a-shard1of2.json")
 
 
 @given(st.text(st.sampled_from("a|*_`<>&[]()\\#- \n\x1b"), max_size=12))

@@ -18,7 +18,7 @@ BELOW = {
     **{name: set() for name in SHARED - {"__version__"}},
     "stats": set(),
     "results": {"stats"},
-    "suites": {"stats", "results"},
+    "suites": {"stats", "results", "sides"},
     "timers": {"stats", "results", "suites"},
     "sides": set(),
     "running": {"stats", "results", "suites", "timers", "sides"},

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 import benchjson
+from benchjson.running import output
 from benchjson.running.journal import Journal
+from benchjson.sides import processes
 
 from conftest import ROOT
 from suites import PLAIN, QUICK, states_of, suite, wait_for
@@ -170,3 +172,54 @@ def test_a_full_disk_stops_the_run_and_it_resumes(command, monkeypatch):
 def test_an_unwritable_output_is_refused_before_measuring(command, flag):
     status, _, err = command("run", suite(STALLING), flag, "suite.py/out")
     assert (status, "cannot write" in err, Path("log").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("copy", ["base.json", "kept/base.json"])
+def test_a_copy_keeps_its_samples_when_the_original_is_replaced(command, copy):
+    command("run", suite(PLAIN), *FLAGS[1:])
+    Path("kept").mkdir()
+    Path(copy).write_bytes(Path("out.json").read_bytes())
+    command("run", *FLAGS, "--force")
+    assert benchjson.compare(copy, "out.json").warnings == []
+
+
+def test_a_name_is_reserved_before_anything_is_written(command, monkeypatch):
+    monkeypatch.setattr(output, "RUN_TIME_FORMAT", "now")
+    with output.choose_output(None, None, False, False) as (taken, _):
+        assert "another run is writing" in command("run", suite(PLAIN), "-o", taken, "--force").err
+        assert benchjson.run("suite.py", processes=1, min_time=0).path != taken
+    assert sorted(path.name for path in Path("results").glob("*.json")) == ["now_2.json"]
+    assert not list(Path("results").glob(".*"))
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("program", ["bench-run", "bench-ab --self-test"])
+def test_no_signal_leaves_a_benchmarks_children_behind(how, program, tmp_path):
+    suite("""
+        import subprocess
+
+        @bj.benchmark()
+        def serves(state):
+            for apart in (False, sys.platform == "linux"):
+                child = subprocess.Popen(["sleep", "600"], start_new_session=apart)
+                print(child.pid, file=open("pids", "a"), flush=True)
+            state.exec(lambda: time.sleep(0.3))
+    """)
+    name, *flags = program.split()
+    line = [sys.executable, ROOT / "scripts" / name, "suite.py", *flags]
+    Path("pids").touch()
+    with subprocess.Popen(line, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
+        wait_for(lambda: len(Path("pids").read_text().split()) >= 4)
+        process.send_signal(getattr(signal, how))
+    wait_for(lambda: not any(map(is_alive, Path("pids").read_text().split())))
+    assert process.returncode not in (0, 1)
+
+
+def test_a_pause_of_ours_does_not_count_towards_the_hang_limit(monkeypatch):
+    clock, waits = [0.0], []
+    monkeypatch.setattr(processes.time, "monotonic", lambda: clock[0])
+    for timeout in processes.polls(1):
+        clock[0] += timeout if waits else 600
+        waits.append(timeout)
+    assert waits == [0.5, 0.5, 0.5]

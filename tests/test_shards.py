@@ -161,16 +161,15 @@ class Machine:
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 4])
-def test_jobs_use_several_gpus_at_once_but_never_one_twice(monkeypatch, jobs):
+def test_jobs_use_several_gpus_at_once_but_never_one_twice(jobs):
     machine = Machine(jobs)
-    monkeypatch.setattr(local, "Worker", machine)
     states = [
         PlannedState(Target("a.py", "f", {"n": n}, device, 1), 0, {}, [], Limits(), False, None)
         for device in ("cpu", "cuda:0", "cuda:1", "cuda:2", "cuda:3")
         for n in range(3)
     ]
     machine.states = [Measurements() for _ in states]
-    local.measure_here(states, machine, local.Replication(2, False), jobs, machine(1))
+    local.measure_here(states, machine, local.Replication(2, False), jobs, machine, machine(1))
     assert all(len(own.runs) == 2 for own in machine.states)
     assert max(map(len, machine.seen)) == jobs
     assert all(

@@ -15,6 +15,8 @@ _PACKAGES = {
     "matplotlib": ("matplotlib", "plots"),
     "msgspec": ("msgspec", "reading and writing results"),
     "numpy": ("numpy", "working with samples"),
+    "packaging": ("packaging", "building a project"),
+    "platformdirs": ("platformdirs", "keeping builds between runs"),
     "portalocker": ("portalocker", "keeping simultaneous runs apart"),
     "pynvml": ("nvidia-ml-py", "GPU clocks and throttling"),
     "tomli": ("tomli", "reading configuration files on Python 3.10"),
@@ -44,6 +46,10 @@ def require(module: str) -> ModuleType:
             f"({cause}); try: {_install_command('--force-reinstall ' + distribution)}",
             name=package,
         ) from error
+
+
+def toml() -> ModuleType:
+    return importlib.import_module("tomllib") if sys.version_info >= (3, 11) else require("tomli")
 
 
 def _install_command(arguments: str) -> str:

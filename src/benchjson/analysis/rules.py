@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 from collections.abc import Iterable
 from typing import Any, get_args
 
@@ -80,7 +79,7 @@ def _load_config(path: str | None) -> _Config:
             text = file.read()
         if not named and "benchjson" not in text:
             return [], DEFAULT_FAIL_ON
-        document = _toml().loads(text)
+        document = deps.toml().loads(text)
         if "tool" in document or os.path.basename(path) == "pyproject.toml":
             document = dict(document.get("tool", {})).get("benchjson", {})
         return _parse_config(document)
@@ -129,11 +128,3 @@ def _nearest_pyproject() -> str | None:
         if directory == (directory := os.path.dirname(directory)):
             return None
     return path
-
-
-def _toml() -> Any:
-    if sys.version_info >= (3, 11):
-        import tomllib
-
-        return tomllib
-    return deps.require("tomli")

@@ -68,6 +68,7 @@ class Run(Struct):
     result: Result[Summary]
     tables: list[Table]
     failed: int  # states
+    warnings: list[str] = []
 
 
 class ListedState(Struct, gc=False):

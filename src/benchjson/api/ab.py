@@ -13,12 +13,13 @@ from benchjson.options import AbOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.comparison import ComparisonReport
 from benchjson.results.selection import Selection
-from benchjson.results.writer import check_writable, writing
+from benchjson.results.writer import writing
 from benchjson.running.ab.benchmarks import BenchmarkPairs
 from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import FILE_NAMES, interleave
 from benchjson.running.choices import Choices
-from benchjson.sides.side import SideChoice
+from benchjson.running.output import reserved
+from benchjson.sides.preparing import SideChoice
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,7 +33,7 @@ def ab(
     cmp_python: PathLike | None = None,
     ref_env: Mapping[str, str] | None = None,
     cmp_env: Mapping[str, str] | None = None,
-    build: str | None = None,
+    build: str | bool | None = None,
     command: str | None = None,
     axis: str | None = None,
     baseline: str | int | float | None = None,
@@ -44,7 +45,8 @@ def ab(
     progress: bool = False,
     **options: "Unpack[AbOptions]",
 ) -> ComparisonReport:
-    """Measure two sides interleaved, and judge them. `command` is bench-ab's `--exec`.
+    """Measure two sides interleaved, and judge them. `command` is bench-ab's `--exec`, and
+    `build=False` its `--no-build`.
 
     `options` are those of `compare` (`metric`, `min_change`, ...) and of `run` (`tags`,
     `devices`, ...). After Ctrl-C it returns what is known, with `unfinished` set.
@@ -54,7 +56,7 @@ def ab(
         paths=paths,
         ref=SideChoice("ref", path_text(ref), path_text(ref_python), ref_env or {}),
         cmp=SideChoice("cmp", path_text(cmp), path_text(cmp_python), cmp_env or {}),
-        build=build,
+        build=True if build in (None, "") else build,
         command=command,
         axis=axis,
         baseline=None if baseline is None else str(baseline),
@@ -66,9 +68,10 @@ def ab(
     # Filters choose which benchmarks run, but can only choose among a program's rows.
     rules.selection = choices.selection if command else Selection()
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]
-    for path in files:
-        check_writable(path, force)
-    with open_pairs(experiment, choices, warnings) as (pairs, labels):
+    with (
+        reserved(files, force),
+        open_pairs(experiment, choices, warnings, progress) as (pairs, labels),
+    ):
         complete = interleave(pairs, partial(open_rows, rules, self_test), budget, progress)
         if output is not None:
             with writing(os.fspath(output)):

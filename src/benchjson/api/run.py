@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from benchjson.analysis.tables import ListedState, file_tables
 from benchjson.analysis.walltime import file_time, seconds_by_digest
-from benchjson.errors import UsageError
+from benchjson.errors import UsageError, Warnings
 from benchjson.options import StateOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.tables import RunReport, StateListReport
@@ -15,7 +15,7 @@ from benchjson.results.inputs import Reader
 from benchjson.results.model import Summary
 from benchjson.results.reader import read_result
 from benchjson.running.choices import Choices
-from benchjson.running.run import RunOptions, open_runner, run_benchmarks
+from benchjson.running.run import RunOptions, open_runner, open_side, run_benchmarks
 from benchjson.running.shards import Sharding
 from benchjson.suites.files import find_benchmark_files
 
@@ -32,6 +32,7 @@ def run(
     balance: PathLike | None = None,
     cluster: str | None = None,
     send: Sequence[PathLike] = (),
+    build: bool = True,
     samples: bool = True,
     force: bool = False,
     resume: bool = False,
@@ -52,30 +53,36 @@ def run(
         jobs=jobs,
         cluster=cluster,
         send=[os.fspath(extra) for extra in send],
+        build=build,
         samples=samples,
         force=force,
         resume=resume,
         progress=progress,
         argv=argv,
     )
-    files = find_benchmark_files(paths)
-    path = run_benchmarks(files, Choices(options), _sharding(shard, balance), how)
+    files, warnings = find_benchmark_files(paths), Warnings()
+    path = run_benchmarks(files, Choices(options), _sharding(shard, balance), how, warnings)
     result = read_result(path, Summary)
     tables = file_tables(path, result).tables
     failed = sum(tags.is_failure(row.skip_reason) for table in tables for row in table.rows)
-    return RunReport(path, result, tables, failed)
+    return RunReport(path, result, tables, failed, warnings.texts())
 
 
 def list_benchmarks(
     *paths: PathLike,
     shard: str | tuple[int, int] | None = None,
     balance: PathLike | None = None,
+    build: bool = True,
     **options: "Unpack[StateOptions]",
 ) -> StateListReport:
     """The states that `run` would measure with the same arguments."""
     check_names(options, StateOptions)
     files, sharding = find_benchmark_files(paths), _sharding(shard, balance)
-    with open_runner(files, Choices(options), RunOptions()) as runner:
+    how = RunOptions(build=build)
+    with (
+        open_side(files, how, Warnings()) as side,
+        open_runner(side, files, Choices(options), how) as runner,
+    ):
         plan, _ = sharding.take(runner.plan)
     return StateListReport(
         [

@@ -41,7 +41,8 @@ def _parser() -> argparse.ArgumentParser:
             metavar="K=V",
             help="a variable for it; repeatable",
         )
-    add("--build", metavar="CMD", help="run once in a copy of each side's tree")
+    add("--build", metavar="CMD", help="run in a copy of each side's tree, in place of its backend")
+    add("--no-build", dest="build", action="store_const", const=False, help="build nothing")
     add(
         "--exec",
         dest="command",

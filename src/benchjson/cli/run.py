@@ -35,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
         "paths", nargs="*", metavar="FILE_OR_DIR", help="Python files with benchmarks"
     )
     parser.add_argument("-l", "--list", action="store_true", help="show what would be measured")
+    text = "use the project as it is, even if it needs building"
+    parser.add_argument("--no-build", dest="build", action="store_false", help=text)
     measuring.add_choices(parser)
     limits = measuring.add_limits(parser)
     limits.add_argument(
@@ -121,5 +123,5 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         write_copy(done.path, path)
     if args.export_nvbench:
         write_copy(done.path, args.export_nvbench, cpu_as_gpu=True)
-    console.note([*table_warnings(done.tables), f"wrote {done.path}"])
+    console.note([*done.warnings, *table_warnings(done.tables), f"wrote {done.path}"])
     return GATE_FAILED if done.failed else DONE

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 from msgspec import Raw, Struct
@@ -16,6 +17,7 @@ from benchjson.running.result_file import ResultFile, RunResult, remove_samples
 
 SUFFIX = ".journal"
 PARTIAL_SUFFIX = ".partial"
+_CODE = -1  # in place of a state's number
 
 # Rewriting a large file after every process run would take quadratic time; this caps it at a tenth.
 _REST_PER_SAVING_SECOND = 10
@@ -49,14 +51,28 @@ class Journal:
         with open(self.path, "ab") as file:
             file.write(msgspec.json.encode([number, Raw(encode_message(run))]) + b"\n")
 
+    def append_code(self, digests: dict[str, str]) -> None:
+        with open(self.path, "ab") as file:
+            file.write(
+                msgspec.json.encode([_CODE, {quote(os.fsencode(p)): d for p, d in digests.items()}])
+                + b"\n"
+            )
+
+    def code(self) -> dict[str, str]:
+        """A digest of each of the user's files that the run has imported."""
+        lines = (msgspec.json.decode(body) for number, body in self._lines() if number == _CODE)
+        return {os.fsdecode(unquote_to_bytes(p)): d for line in lines for p, d in line.items()}
+
     def replay(self) -> Iterator[tuple[int, ProcessRun]]:
-        """The whole lines. A torn last one is cut off, so that appending can go on."""
+        return ((n, decode_message(body)) for n, body in self._lines() if n != _CODE)
+
+    def _lines(self) -> Iterator[tuple[int, Raw]]:
+        """The whole ones. A torn last one is cut off, so that appending can go on."""
         with open(self.path, "r+b") as file:
             whole = len(file.readline())
             for line in file:
                 try:
-                    number, message = msgspec.json.decode(line, type=tuple[int, Raw])
-                    entry = number, decode_message(message)
+                    entry = msgspec.json.decode(line, type=tuple[int, Raw])
                 except msgspec.DecodeError:
                     break
                 if not line.endswith(b"\n"):
@@ -72,6 +88,8 @@ class Recorder:
         run = RunResult(plan, header.meta)
         self.states, self._file = run.states, ResultFile(output, run, with_samples)
         self._header, self._journal = header, Journal(output)
+        self.info = run.info
+        self.before_adding: Callable[[], None] = lambda: None
         self.on_progress: Callable[[int], None] = lambda number: None
         self._unsaved = False
         self._save_at = 0.0
@@ -90,7 +108,12 @@ class Recorder:
                 self.states[number].add(run)
         self.save()
 
+    def note_code(self, digests: dict[str, str]) -> None:
+        if digests:
+            self._journal.append_code(digests)
+
     def add(self, number: int, run: ProcessRun) -> None:
+        self.before_adding()
         self._journal.append(number, run)
         self.states[number].add(run)
         self._unsaved = True

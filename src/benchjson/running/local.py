@@ -3,10 +3,11 @@
 import contextlib
 import random
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from benchjson.errors import UsageError
 from benchjson.results.identity import grouped
@@ -15,6 +16,8 @@ from benchjson.running.messages import Failed, Inventory, ListStates, Measure, P
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import Worker
 from benchjson.running.rounds import Job, MeasureJob, files_of, run_rounds
+from benchjson.suites.files import import_groups
+from benchjson.suites.protocol import ListedBenchmark
 
 _LARGE_SUITE = 50  # states
 
@@ -29,8 +32,41 @@ def choose_replication(processes: int | None, states: int) -> Replication:
     return Replication(processes or (5 if states <= _LARGE_SUITE else 9), processes is None)
 
 
-def list_states(worker: Worker, files: list[str], with_gpus: bool, seconds: float) -> Inventory:
-    return checked_inventory(worker.ask(ListStates(files, with_gpus), seconds))
+def list_states(
+    first: Worker,
+    new_worker: Callable[[int], Worker],
+    files: list[str],
+    with_gpus: bool,
+    seconds: float,
+) -> Inventory | Failed:
+    """`first` does it, unless the files cannot share a process."""
+    groups, found = import_groups(files), []
+    if len(groups) == 1:
+        return cast(Inventory | Failed, first.ask(ListStates(files, with_gpus), seconds))
+    for group in groups:
+        with new_worker(1) as worker:
+            if isinstance(answer := worker.ask(ListStates(group, with_gpus), seconds), Failed):
+                return answer
+            found.append(answer)
+    joined = join_inventories(found)
+    joined.benchmarks.sort(key=lambda benchmark: files.index(benchmark.file))
+    return joined
+
+
+def join_inventories(parts: Iterable[Inventory]) -> Inventory:
+    """A benchmark that comes twice, as from two sides, gets the states of both."""
+    joined, known = Inventory(), dict[tuple[str, str], ListedBenchmark]()
+    for part in parts:
+        joined.gpus = joined.gpus or part.gpus
+        joined.no_gpu_reason = joined.no_gpu_reason or part.no_gpu_reason
+        joined.versions |= part.versions
+        joined.local_code += part.local_code
+        for listed in part.benchmarks:
+            first = known.setdefault((listed.file, listed.name), replace(listed, points=[]))
+            have = {frozenset(point.labels.items()) for point in first.points}
+            first.points += [p for p in listed.points if frozenset(p.labels.items()) not in have]
+    joined.benchmarks = list(known.values())
+    return joined
 
 
 def checked_inventory(found: Inventory | Failed) -> Inventory:
@@ -82,6 +118,7 @@ def measure_here(
     record: Record,
     replication: Replication,
     jobs: int,
+    new_worker: Callable[[int], Worker],
     spare: Worker,
 ) -> None:
     """CPU states wait for the GPUs to finish, since a GPU's worker keeps a core busy."""
@@ -89,13 +126,13 @@ def measure_here(
     on_gpus = (item for item in numbered.items() if item[1].target.device.startswith("cuda:"))
     by_gpu = grouped(on_gpus, lambda item: item[1].target.device)
     if min(jobs, len(by_gpu)) < 2:
-        return measure_states(numbered, record, replication, Worker, spare)
+        return measure_states(numbered, record, replication, new_worker, spare)
     spare.close()
     shared = _SharedRecord(record)
     with ThreadPoolExecutor(jobs) as threads:
         try:
             running = [
-                threads.submit(measure_states, dict(own), shared, replication, Worker)
+                threads.submit(measure_states, dict(own), shared, replication, new_worker)
                 for own in by_gpu
             ]
             for future in wait(running, return_when=FIRST_EXCEPTION).done:
@@ -103,7 +140,7 @@ def measure_here(
         finally:
             shared.stopped = True
             threads.shutdown(cancel_futures=True)
-    measure_states(numbered, record, replication, Worker)
+    measure_states(numbered, record, replication, new_worker)
 
 
 class _SharedRecord:

@@ -5,7 +5,6 @@ Times are seconds.
 
 from dataclasses import dataclass, field
 
-from benchjson.sides.relocation import BecomeSide, Origins
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Label, ListedBenchmark, Reading, Target
 from benchjson.timers.base import Samples
@@ -56,6 +55,13 @@ class Measure:
 
 
 @dataclass
+class Prepare:
+    """Readies one worker of a pair. Gets a Turn."""
+
+    files: list[str]  # to import now
+
+
+@dataclass
 class OpenState:
     """Sets a state up for turns. Gets a Turn, or the ProcessRun that ended it."""
 
@@ -79,8 +85,20 @@ class CloseState:
 
 
 @dataclass
-class ListOrigins:
-    """Gets a side's Origins."""
+class Inspect:
+    """Calls a state once. Gets Inspected, or the ProcessRun that ended it."""
+
+    target: Target
+    limits: Limits
+    trace: bool  # follow the call with a profiler
+
+
+@dataclass
+class Inspected:
+    """Line numbers, by file."""
+
+    timed: dict[str, list[int]] = field(default_factory=dict)  # the functions in the timed call
+    callers: dict[str, list[int]] = field(default_factory=dict)  # what asked for it to be timed
 
 
 @dataclass
@@ -125,7 +143,7 @@ class Failed(ProcessRun):
 TYPES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(ListStates, Measure, BecomeSide, OpenState, TakeTurn, CloseState, ListOrigins, Exit),
-        *(Inventory, Turn, Origins, Measured, Skipped, Failed),
+        *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
+        *(Inventory, Turn, Inspected, Measured, Skipped, Failed),
     )
 }

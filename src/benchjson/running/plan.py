@@ -22,6 +22,7 @@ from benchjson.running.choices import (
 from benchjson.running.messages import Inventory
 from benchjson.running.provenance import cpu_model
 from benchjson.stats.stopping import Limits, make_limits
+from benchjson.suites.files import import_groups
 from benchjson.suites.protocol import (
     MAX_STATES,
     THREADS_AXIS,
@@ -42,6 +43,7 @@ class PlannedState(Struct):
     limits: Limits
     isolate: bool
     skip_reason: str | None
+    import_group: int = 0  # states of different ones cannot share a process
 
 
 class PlannedBenchmark(Struct):
@@ -78,12 +80,15 @@ def make_plan(found: Inventory, choices: Choices, cpu: str | None = None) -> Pla
 
     benchmarks = []
     offered: list[tuple[str, int, dict[str, Label]]] = []
-    total = 0
+    total, groups = 0, import_groups(list(dict.fromkeys(b.file for b in found.benchmarks)))
     for index, (name, listed) in enumerate(zip(names, found.benchmarks, strict=True)):
         scopes = [s for s in choices.scopes if s.holds_benchmark(name, index)]
         if not scopes or not in_letters(name, choices.letters):
             continue
         benchmark = _plan_benchmark(listed, name, index, scopes, choices, devices, found)
+        group = next(number for number, files in enumerate(groups) if listed.file in files)
+        for state in benchmark.states:
+            state.import_group = group
         if choices.without.scopes:
             offered += [(name, index, state.axes) for state in benchmark.states]
             benchmark.states = [

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from msgspec import Raw
 
 from benchjson.errors import UsageError
 from benchjson.running.messages import MARK, TYPES, Exit, Failed
+from benchjson.sides import processes
 
 # Each library reads its variable once, on loading, so a worker serves one thread count.
 THREAD_VARIABLES = (
@@ -30,7 +30,6 @@ MALLOC_SETTINGS = {
 }
 _INSIDE_WORKER = "BENCHJSON_WORKER"
 _ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "worker", "__main__.py")
-_POLL_SECONDS = 0.5
 _EXIT_SECONDS = 10
 
 
@@ -64,13 +63,12 @@ class Worker:
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         variables = {**MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
         try:
-            self._process = subprocess.Popen(
+            self._process = processes.start(
                 [python, "-X", "faulthandler", _ENTRY],
+                variables | dict.fromkeys(THREAD_VARIABLES, str(threads)),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=directory,
-                env=variables | dict.fromkeys(THREAD_VARIABLES, str(threads)),
-                start_new_session=True,  # Ctrl-C is the parent's to handle
             )
         except OSError as error:
             raise UsageError(f"cannot start {python}: {error.strerror}") from None
@@ -96,11 +94,10 @@ class Worker:
         seconds: float,
         while_waiting: Callable[[], None] = lambda: None,
     ) -> Any:
-        deadline = time.monotonic() + seconds
         line: bytes | None
-        while True:
+        for timeout in processes.polls(seconds):
             try:
-                line = self._replies.get(timeout=_POLL_SECONDS)
+                line = self._replies.get(timeout=timeout)
             except queue.Empty:
                 # Not end-of-file, if something that the benchmark forked still holds the pipe.
                 line = b"" if self._process.poll() is not None else None
@@ -109,11 +106,10 @@ class Worker:
                 return decode_message(line)
             if line is not None:
                 return Failed(self._cause_of_death(), spoiled=True)
-            if time.monotonic() > deadline:
-                return Failed(
-                    f"no answer in {seconds:g} s, so it was killed; see --hang-limit", spoiled=True
-                )
             while_waiting()
+        return Failed(
+            f"no answer in {seconds:g} s, so it was killed; see --hang-limit", spoiled=True
+        )
 
     def freeze(self, frozen: bool) -> None:
         """Stop or continue every thread and child of the worker."""
@@ -148,14 +144,9 @@ class Worker:
         assert self._process.stdin
         if self._process.stdin.closed:
             return
-        with contextlib.suppress(OSError):
-            if sys.platform == "win32":
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
+        processes.kill(self._process)
         with contextlib.suppress(OSError):
             self._process.stdin.close()
-        self._process.wait()
         self._listener.join(1)
 
     def _listen(self) -> None:

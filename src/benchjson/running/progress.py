@@ -9,6 +9,11 @@ from benchjson import deps
 from benchjson.running.measurements import Measurements
 
 
+def announcer(show: bool) -> Callable[[str], None]:
+    """For a step that may take long and has no bar."""
+    return lambda text: print(text, file=sys.stderr) if show else None
+
+
 @contextlib.contextmanager
 def run_progress(
     states: list[Measurements], planned: int, show: bool

@@ -2,8 +2,9 @@
 
 import contextlib
 import glob
+import gzip
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -111,9 +112,36 @@ class ResultFile:
 
 
 def remove_samples(output: str, run: str) -> None:
-    for kind in (TIMES_FOLDER, STAMPS_FOLDER) if run.isalnum() else ():
-        for path in glob.glob(os.path.join(glob.escape(folder_of(output, kind)), f"{run}-*.bin")):
+    """Unless a copy of that run's result, near enough to find them, still needs them."""
+    folders = [folder_of(output, kind) for kind in (TIMES_FOLDER, STAMPS_FOLDER)]
+    paths = [
+        p
+        for f in folders
+        if run.isalnum()
+        for p in glob.glob(os.path.join(glob.escape(f), f"{run}-*.bin"))
+    ]
+    if paths and not _is_named_nearby(output, run, since=min(map(os.path.getmtime, paths))):
+        for path in paths:
             remove_if_present(path)
+
+
+def _is_named_nearby(output: str, run: str, since: float) -> bool:
+    directory = glob.escape(os.path.dirname(os.path.abspath(output)))
+    for path in (p for depth in ("*", "*/*") for p in glob.iglob(f"{directory}/{depth}.json*")):
+        if path.endswith((".journal", ".partial")):
+            continue
+        with contextlib.suppress(OSError, EOFError):
+            if os.path.isfile(path) and os.path.getctime(path) >= since:
+                with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
+                    if any(run.encode() in chunk for chunk in _overlapping_chunks(file)):
+                        return True
+    return False
+
+
+def _overlapping_chunks(file: Any) -> Iterator[bytes]:
+    chunk = b""
+    while more := file.read(1 << 20):
+        yield (chunk := chunk[-64:] + more)
 
 
 def _run_at(path: str) -> str | None:

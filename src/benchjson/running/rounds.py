@@ -50,4 +50,4 @@ def _workers_needed(job: Job) -> object:
     """Jobs that agree in this can share them."""
     if any(state.isolate for state in job.states):
         return job.number
-    return tuple((state.target.threads, state.target.device) for state in job.states)
+    return tuple((s.target.threads, s.target.device, s.import_group) for s in job.states)

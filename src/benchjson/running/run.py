@@ -13,22 +13,33 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from benchjson import __version__, deps
-from benchjson.errors import BenchjsonError, UsageError
+from benchjson.errors import BenchjsonError, UsageError, Warnings, some_of
 from benchjson.options import check_count
 from benchjson.results.model import Meta
 from benchjson.results.writer import writing
 from benchjson.running.choices import Choices
 from benchjson.running.journal import Header, Journal, Recorder
-from benchjson.running.local import Replication, choose_replication, list_states, measure_here
+from benchjson.running.local import (
+    Replication,
+    checked_inventory,
+    choose_replication,
+    list_states,
+    measure_here,
+)
 from benchjson.running.measurements import Record
 from benchjson.running.messages import Skipped
 from benchjson.running.output import choose_output
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.process import Worker
-from benchjson.running.progress import run_progress
+from benchjson.running.progress import announcer, run_progress
 from benchjson.running.provenance import code_fingerprint, new_run_id, run_meta
 from benchjson.running.shards import Sharding
-from benchjson.sides.git import describe_checkout
+from benchjson.sides.checks import Counterparts, replaced_module
+from benchjson.sides.git import describe_commit
+from benchjson.sides.preparing import Preparation, prepare_working_tree
+from benchjson.sides.scratch import scratch_directory
+from benchjson.sides.side import Side
+from benchjson.sides.watch import CodeChangedError, Watch, digest_of
 from benchjson.stats.stopping import Limits
 
 
@@ -44,6 +55,7 @@ class RunOptions(Struct, kw_only=True):
     jobs: int = 1
     cluster: str | None = None
     send: Sequence[str] = ()
+    build: bool = True
     samples: bool = True
     force: bool = False
     resume: bool = False
@@ -60,28 +72,35 @@ class Runner(NamedTuple):
 
 
 def run_benchmarks(
-    files: list[str], choices: Choices, sharding: Sharding, options: RunOptions
+    files: list[str], choices: Choices, sharding: Sharding, options: RunOptions, warnings: Warnings
 ) -> str:
     """Returns the result's path."""
     check_count("processes", options.processes)
     check_count("jobs", options.jobs)
-    named = options.output
-    checkout = describe_checkout(os.path.dirname(files[0]), [named] if named else [])
-    path, finished = choose_output(
-        named, checkout.commit, options.force, options.resume, sharding.suffix
-    )
-    if finished:
-        return path
-    with open_runner(files, choices, options) as runner:
+    commit = describe_commit(os.path.dirname(files[0]), "HEAD").commit
+    with contextlib.ExitStack() as stack:
+        path, finished = stack.enter_context(
+            choose_output(options.output, commit, options.force, options.resume, sharding.suffix)
+        )
+        if finished:
+            return path
+        side = stack.enter_context(open_side(files, options, warnings))
+        watch = Watch(side)
+        runner = stack.enter_context(open_runner(side, files, choices, options))
         replication = choose_replication(options.processes, len(runner.plan.states))
         plan, shard = sharding.take(runner.plan)
         threads = [state.target.threads for state in plan.states]
         meta = run_meta(
-            new_run_id(), checkout, plan.versions, threads, replication.processes, argv=options.argv
+            new_run_id(),
+            side.checkout,
+            plan.versions,
+            threads,
+            replication.processes,
+            argv=options.argv,
         )
         assert meta.benchjson
         meta.benchjson = replace(meta.benchjson, shard=shard, **runner.machine)
-        header = _header(meta, plan, runner, code_fingerprint(files, checkout), path)
+        header = _header(meta, plan, runner, code_fingerprint(files, side.checkout), path)
         earlier = Journal(path).header() if options.resume else None
         if earlier:
             _check_resumable(path, earlier, header)
@@ -89,27 +108,61 @@ def run_benchmarks(
         with writing(path, "choose another -o"):
             (recorder.resume if earlier else recorder.begin)()
         with _keeping_measurements(recorder):
+            check_code = partial(
+                _check_code, side, watch, Counterparts(side.files), recorder, warnings
+            )
+            check_code()
+            if options.cluster is None:  # a cluster has its own copy by now
+                recorder.before_adding = check_code
             with run_progress(recorder.states, replication.processes, options.progress) as show:
                 recorder.on_progress = show
                 for number, state in enumerate(plan.states):
                     if state.skip_reason and not recorder.states[number].done:
                         recorder.add(number, Skipped(state.skip_reason))
                 runner.measure(plan.states, recorder, replication)
+            if options.cluster is None and recorder.info.commit and (edited := watch.edited()):
+                recorder.info.dirty = True
+                names = some_of(map(os.path.relpath, edited))
+                warnings.add("provenance", f"{names} changed during the run, which is marked dirty")
             recorder.finish()
     return path
 
 
+def _check_code(
+    side: Side, watch: Watch, counterparts: Counterparts, recorder: Recorder, warnings: Warnings
+) -> None:
+    """A result must not name a commit whose code it did not time."""
+    recorder.note_code(watch.check(loads := side.new_loads()))
+    for load in loads if recorder.info.commit else ():
+        if own := replaced_module(load, side, counterparts):
+            recorder.info.commit = recorder.info.commit_time = recorder.info.dirty = None
+            text = f"{load.module} came from {load.path}, and not from the tree's {own}"
+            return warnings.add("provenance", f"{text}, so no commit is recorded")
+
+
 @contextlib.contextmanager
-def open_runner(files: list[str], choices: Choices, options: RunOptions) -> Iterator[Runner]:
+def open_side(files: list[str], options: RunOptions, warnings: Warnings) -> Iterator[Side]:
+    with scratch_directory() as scratch:
+        build = options.build and options.cluster is None
+        how = Preparation(scratch, files, build, warnings, announcer(options.progress))
+        yield prepare_working_tree(how, [options.output] if options.output else [])
+
+
+@contextlib.contextmanager
+def open_runner(
+    side: Side, files: list[str], choices: Choices, options: RunOptions
+) -> Iterator[Runner]:
     patience = choices.shared.get("hang_limit") or Limits().seconds_until_hung
     if options.cluster is not None:
         _check_fits_a_cluster(choices, options.jobs)
     elif options.send:
         raise UsageError("--send gives files to a cluster, so it needs --cluster ADDRESS")
-    with Worker(1) as lister:
-        found = list_states(lister, files, choices.may_use_gpus and not options.cluster, patience)
+    new_worker = partial(Worker, env=side.variables())
+    with new_worker(1) as lister:
+        with_gpus = choices.may_use_gpus and not options.cluster
+        found = checked_inventory(list_states(lister, new_worker, files, with_gpus, patience))
         if options.cluster is None:
-            measure = partial(measure_here, jobs=options.jobs, spare=lister)
+            measure = partial(measure_here, jobs=options.jobs, new_worker=new_worker, spare=lister)
             yield Runner(make_plan(found, choices), measure, {})
             return
     from benchjson.running.cluster.bundle import make_bundle, relative
@@ -136,7 +189,8 @@ def _keeping_measurements(recorder: Recorder) -> Iterator[None]:
             recorder.save()
         if isinstance(error, KeyboardInterrupt):
             raise Interrupted(f"interrupted; {kept}") from None
-        raise BenchjsonError(f"{error}; {kept}") from None
+        undo = ", once that is undone" * isinstance(error, CodeChangedError)
+        raise BenchjsonError(f"{error}; {kept}{undo}") from None
     except OSError as error:
         raise BenchjsonError(f"cannot go on: {error.strerror}; {kept}") from None
 
@@ -170,6 +224,12 @@ def _check_resumable(path: str, earlier: Header, now: Header) -> None:
         raise UsageError(
             f"{path}: the code has changed since this run began; start over with --force"
         )
+    for file, digest in Journal(path).code().items():
+        if digest_of(file) != digest:
+            raise UsageError(
+                f"{path}: the code has changed since this run began, in {os.path.relpath(file)}; "
+                "undo that, or start over with --force"
+            )
     if (earlier.states, earlier.meta.benchjson.shard) != (now.states, now.meta.benchjson.shard):
         began = " ".join(earlier.meta.argv or ()) or "other arguments"
         raise UsageError(

@@ -1,1 +1,1 @@
-"""A side is one version of the user's code: its checkout, its build, and the checks on it."""
+"""A side is one version of the user's code, as an environment that processes are started in."""

@@ -1,139 +1,228 @@
 """Checks that each side really ran its own code. A false SAME is the worst answer."""
 
-import filecmp
-import glob
 import os
 import re
 import shutil
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from pathlib import Path
 
 from benchjson.errors import SharedCodeError, Warnings, some_of
-from benchjson.paths import is_inside
-from benchjson.sides.relocation import Origins
-from benchjson.sides.side import PLACEHOLDER, Side
+from benchjson.paths import OUR_CODE, is_inside, is_installed
+from benchjson.sides.projects import ASIDE
+from benchjson.sides.side import PLACEHOLDER, Load, Side
+from benchjson.sides.trees import NATIVE_CODE, NATIVE_SOURCE, differ, is_code
+from benchjson.sides.watch import Watch
 
-_BENCHMARK_FOLDER = re.compile(r"(micro)?bench(es|marks?|marking)?|perf", re.IGNORECASE)
 # Programs that run whatever they find in the working directory.
-_LAUNCHER = re.compile(
-    r"(python[\d.]*|pytest|(ba|z)?sh|c?make|ninja|bazel|cargo|go|bench-run)(\.exe)?"
-)
+_LAUNCHER = re.compile(r"((ba|z)?sh|c?make|ninja|bazel|cargo|go)(\.exe)?")
 _ESCAPE = "--trust-sides skips this check"
 
 
-def helper_directories(files: Sequence[str], sides: Sequence[Side]) -> list[str]:
-    """Folders such as benchmarks/, whose modules belong to the benchmarks and not to a side."""
-    found = set()
-    for file in map(os.path.realpath, files):
-        for tree in {side.original for side in sides if is_inside(file, side.original)}:
-            folders = os.path.relpath(file, tree).split(os.sep)[:-1]
-            depth = next((n for n, f in enumerate(folders, 1) if _BENCHMARK_FOLDER.fullmatch(f)), 0)
-            if depth:
-                found.add(os.path.join(tree, *folders[:depth]))
-    return sorted(found)
+class Counterparts:
+    """Finds the files of a tree that a file from elsewhere may be a copy of."""
+
+    def __init__(self, files: Collection[str]) -> None:
+        self._files, self._by_name = files, dict[str, list[str]]()
+        for path in files:
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+
+    def named_like(self, path: str) -> list[str]:
+        return self._by_name.get(os.path.basename(path), [])
+
+    def module(self, load: Load) -> str | None:
+        """The file of the tree that would be imported under the same name."""
+        if load.kind != "import" or load.module.partition(".")[0] in ("", "__main__", "benchjson"):
+            return None
+        stem = load.module.replace(".", os.sep)
+        for ending in (f"{stem}.py", os.path.join(stem, "__init__.py")):
+            for path in self.named_like(ending):
+                root = (os.sep + path).removesuffix(os.sep + ending)[1:]
+                is_top = root != path and os.path.join(root, "__init__.py") not in self._files
+                # Deep in a tree, a lone module is more likely a script.
+                if (
+                    is_top
+                    and not ASIDE.search(root + os.sep)
+                    and (os.sep in ending or os.sep not in root)
+                ):
+                    return path
+        return None
 
 
-def check_imports(ref: Side, cmp: Side, origins: Sequence[Origins], complete: bool) -> None:
-    """`complete` says that the states have been set up, so that late imports are in too."""
-    if ref.tree == cmp.tree:
-        return
-    for side, found in zip((ref, cmp), origins, strict=True):
-        for file in found.foreign.values():
-            raise SharedCodeError(
-                f"{side.name} ({side.label}) loaded {file}, which is not in its own tree; find it "
-                f"by a relative path, and build it with --build; {_ESCAPE}"
+class Guard:
+    """Judges what the sides' processes have loaded, by content and not by any layout."""
+
+    def __init__(self, ref: Side, cmp: Side, trusting: bool) -> None:
+        self._sides, self._files, self._trusting = (ref, cmp), ref.files | cmp.files, trusting
+        self._counterparts = Counterparts(self._files)
+        self._began = time.time()
+        self._differs = cache(partial(_differs, ref, cmp))
+        self._watches = [Watch(ref), Watch(cmp)]
+
+    def check(self) -> None:
+        """What has been loaded since the last call."""
+        for side, watch in zip(self._sides, self._watches, strict=True):
+            watch.check(loads := side.new_loads())
+            self._check(side, loads)
+
+    def _check(self, side: Side, loads: list[Load]) -> None:
+        other = self._sides[side is self._sides[0]]
+        for load in () if self._trusting or side.is_in_place else loads:
+            if not _is_own(load.path, side) and (
+                fault := next(self._faults(side, other, load), None)
+            ):
+                raise SharedCodeError(f"{fault}; {_ESCAPE}")
+
+    def _faults(self, side: Side, other: Side, load: Load) -> Iterator[str]:
+        assert side.layout
+        path, is_shared = load.path, load.path in other.loads
+        tree = side.layout.tree_of(path)
+        relative = os.path.relpath(path, tree) if tree else ""
+        if load.kind == "missing":
+            is_harmless = relative in self._files or "version" in load.module.rpartition(".")[2]
+            if tree and not (is_harmless or os.path.isdir(side.built)):
+                yield (
+                    f"{side.title} lacks {relative}, which git ignores, and would run without it; "
+                    "make it in each side with --build CMD"
+                )
+        elif tree:
+            is_product = relative not in self._files and (
+                load.kind != "open" or path.endswith(".py")
             )
-    shared = {
-        name: file
-        for name, file in origins[0].outside.items()
-        if origins[1].outside.get(name) == file
-    }
-    for name, file in shared.items():
-        if "." in name:
-            raise SharedCodeError(
-                f"both sides loaded {name} from {file}; build it in each with --build; {_ESCAPE}"
-            )
-    for name, relative in _packages(ref.tree, cmp.tree).items():
-        if name in shared and _differs(
-            os.path.join(ref.tree, relative), os.path.join(cmp.tree, relative)
+            if self._differs(relative) or (is_product and is_code(path)):
+                yield (
+                    f"{side.title} used {path}, which is not in its own copy of the tree; name it "
+                    "relative to __file__ or the working directory, and make it with --build if "
+                    "git ignores it"
+                )
+        elif not is_inside(path, OUR_CODE):
+            advice = "put the tree's on PYTHONPATH, or install it in editable mode"
+            for relative in filter(self._differs, self._counterparts.named_like(path)):
+                owners = [other, side] if is_shared else [other]
+                if any(self._is_copy(path, os.path.join(s.tree, relative)) for s in owners):
+                    yield f"{side.title} used {path}, and not its own {relative}; {advice}"
+            module = (is_shared and self._counterparts.module(load)) or ""
+            package = module.removesuffix(f"{os.sep}__init__.py")
+            if package and any(self._differs(p) for p in self._files if is_inside(p, package)):
+                yield (
+                    f"both sides imported {load.module} from {path}, and not their own {package}; "
+                    f"{advice}"
+                )
+            if is_shared and NATIVE_CODE.search(path) and self._is_built_from_tree(side, load):
+                yield f"both sides loaded {path}; build it in each with --build"
+
+    def _is_copy(self, path: str, version: str) -> bool:
+        """Not one that the run itself made, which is then its own side's."""
+        return (
+            os.path.isfile(path)
+            and os.path.getsize(path) > 0
+            and os.path.getctime(path) < self._began
+            and not differ(path, version)
+        )
+
+    def _is_built_from_tree(self, side: Side, load: Load) -> bool:
+        package = load.module.rpartition(".")[0]
+        if package and any(
+            own.module == package and _is_own(own.path, side) for own in side.loads.values()
         ):
-            raise SharedCodeError(
-                f"both sides imported {name} from {shared[name]}, and not their own {relative}; "
-                f"install it in editable mode, or add {os.path.dirname(relative)} to PYTHONPATH; "
-                f"{_ESCAPE}"
+            return True
+        stem = os.path.basename(load.path).partition(".")[0].removeprefix("lib").strip("_")
+        is_top_level = not package and (load.module or "/usr/lib" not in load.path)
+        named = (p for p in self._native_sources if Path(p).stem.strip("_") == stem)
+        return bool(is_top_level) and any(map(self._differs, named))
+
+    @property
+    def _native_sources(self) -> list[str]:
+        return [p for p in self._files if NATIVE_SOURCE.search(p) and not ASIDE.search(p)]
+
+    def _used_own_code(self, shared: Collection[str]) -> bool:
+        """Or whether the sides differ in something else."""
+        ref, cmp = self._sides
+        return (
+            self._trusting
+            or (ref.python, ref.env) != (cmp.python, cmp.env)
+            or any(
+                _is_own(path, side)
+                and os.path.relpath(path, side.tree) not in shared
+                and os.path.isfile(path)
+                for side in self._sides
+                for path in side.loads
             )
-    other_difference = (ref.python, ref.env) != (cmp.python, cmp.env)
-    if complete and not (other_difference or origins[0].own or origins[1].own):
-        common = some_of([*origins[1].helpers, *shared])
-        raise SharedCodeError(
-            "the benchmarks import nothing from either side's tree, so both would measure the same "
-            f"code (they share the benchmark files and: {common}); move the code under test into "
-            f"a module of the project; {_ESCAPE}"
         )
 
+    def check_benchmarks(self, shared: Collection[str], warnings: Warnings) -> None:
+        """Once the states have been set up, so that late imports are in too."""
+        if not self._used_own_code(shared):
+            raise SharedCodeError(
+                "the benchmarks import nothing from either side's tree, so both would measure the "
+                f"same code; move the code under test into a module of the project; {_ESCAPE}"
+            )
+        if self._trusting or self._sides[0].is_in_place:
+            return
+        compiled = [
+            sorted(
+                one.module
+                for one in s.loads.values()
+                if NATIVE_CODE.search(one.path) and _is_own(one.path, s)
+            )
+            for s in self._sides
+        ]
+        for side, own, other in zip(self._sides, compiled, compiled[::-1], strict=True):
+            if alone := [name for name in own if name and name not in other]:
+                warnings.add("unlike sides", f"only {side.name} has a compiled {some_of(alone)}")
+        changed = [] if any(compiled) else sorted(filter(self._differs, self._native_sources))
+        opened = (os.path.join(s.tree, p) in s.loads for s in self._sides for p in changed)
+        if changed and not any(opened):
+            warnings.add(
+                "shared code",
+                f"neither side loaded a build of {some_of(changed)}, in which they differ; "
+                "if the benchmarks depend on that, pass --build",
+            )
 
-def changed_helpers(ref: Side, cmp: Side, origins: Origins) -> list[str]:
-    """Helpers that both sides share, although ref's tree has another version."""
-    paths = [
-        os.path.relpath(f, cmp.original)
-        for f in origins.helpers.values()
-        if is_inside(f, cmp.original)
-    ]
-    theirs = {relative: os.path.join(ref.tree, relative) for relative in paths}
-    return [
-        p
-        for p, old in theirs.items()
-        if os.path.exists(old) and _differs(old, os.path.join(cmp.original, p))
-    ]
+    def check_command_line(self, command: str) -> None:
+        """Before it runs: a path into the user's tree would be the same file for both sides."""
+        ref = self._sides[0]
+        for word in _paths_in(command):
+            path = word if os.sep in word else shutil.which(word, path=ref.variables()["PATH"])
+            if path and os.path.isabs(path) and os.path.isfile(path):
+                self._check(ref, [Load("child", "run", "", os.path.realpath(path))])
 
-
-def _packages(*trees: str) -> dict[str, str]:
-    """Top-level packages and modules up to two folders deep, by name."""
-    found: dict[str, str] = {}
-    for tree in trees:
-        for pattern in ("*/*/__init__.py", "*/*/*/__init__.py", "*/*.py"):
-            for path in glob.glob(pattern, root_dir=tree):
-                relative = os.path.dirname(path) if path.endswith("__init__.py") else path
-                if not os.path.exists(os.path.join(tree, os.path.dirname(relative), "__init__.py")):
-                    found.setdefault(os.path.basename(relative).removesuffix(".py"), relative)
-    return found
-
-
-def _differs(a: str, b: str) -> bool:
-    if os.path.isdir(a) and os.path.isdir(b):
-        names = {*os.listdir(a), *os.listdir(b)} - {"__pycache__"}
-        return any(_differs(os.path.join(a, name), os.path.join(b, name)) for name in names)
-    return not (os.path.isfile(a) and os.path.isfile(b) and filecmp.cmp(a, b, shallow=False))
-
-
-def check_runs_own_code(command: str, ref: Side, cmp: Side, warnings: Warnings) -> None:
-    """Refuse a program that is plainly shared. Warns where that cannot be told."""
-    if ref.tree == cmp.tree or (ref.python, ref.env) != (cmp.python, cmp.env):
-        return
-    words = re.findall(r"[^\s'\";&|<>()]+", command)
-    paths = [word.rpartition("=")[2] for word in words if PLACEHOLDER not in word]
-    program = next((word for word in words if "=" not in word), "")
-    shared = [
-        path
-        for path in filter(os.path.isabs, paths)
-        if any(is_inside(os.path.realpath(path), side.original) for side in (ref, cmp))
-        and os.path.isfile(path)
-        and (path.endswith(".py") or os.access(path, os.X_OK))
-        and not _LAUNCHER.fullmatch(os.path.basename(path))
-    ]
-    relative = any(
-        p and not os.path.isabs(p) and os.path.exists(os.path.join(cmp.directory, p)) for p in paths
-    )
-    if (
-        not relative
-        and shutil.which(program)
-        and not _LAUNCHER.fullmatch(os.path.basename(program))
-    ):
-        shared.append(program)
-    if shared:
-        raise SharedCodeError(
-            f"--exec runs {shared[0]} for both sides; name it relative to the tree, and build it "
-            f"with --build; {_ESCAPE}"
-        )
-    if not relative:
+    def check_command(self, command: str, warnings: Warnings) -> None:
+        """After it has run. Refuses a program that is plainly shared."""
+        paths, cmp = _paths_in(command), self._sides[1]
+        relative = (p for p in paths if p and not os.path.isabs(p))
+        if self._used_own_code(()) or any(Path(cmp.directory, p).exists() for p in relative):
+            return
+        program = next((word for word in paths if shutil.which(word)), None)
+        if program and not _LAUNCHER.fullmatch(os.path.basename(program)):
+            raise SharedCodeError(
+                f"--exec runs {program} for both sides, and it used nothing of their trees; name "
+                f"the program relative to the tree, and build it with --build; {_ESCAPE}"
+            )
         text = "--exec names no file of the tree; be sure that it runs each side's code"
         warnings.add("shared code", text)
+
+
+def replaced_module(load: Load, side: Side, counterparts: Counterparts) -> str | None:
+    """The module of the side's tree that `load` took the place of, unless the two are equal."""
+    if _is_own(load.path, side) and not is_installed(load.path):
+        return None
+    own = None if is_inside(load.path, side.built) else counterparts.module(load)
+    return own if own and differ(os.path.join(side.tree, own), load.path) else None
+
+
+def _differs(ref: Side, cmp: Side, relative: str) -> bool:
+    return differ(os.path.join(ref.tree, relative), os.path.join(cmp.tree, relative))
+
+
+def _is_own(path: str, side: Side) -> bool:
+    assert side.layout
+    if is_inside(path, side.tree) or is_inside(path, side.built):
+        return True
+    return side.has_own_products and side.layout.tree_of(path) == side.original
+
+
+def _paths_in(command: str) -> list[str]:
+    words = re.findall(r"[^\s'\";&|<>()]+", command)
+    return [word.rpartition("=")[2] for word in words if PLACEHOLDER not in word]

@@ -1,16 +1,16 @@
-"""What git knows of a tree, and copies of a revision or a tree that never touch the original."""
+"""What git knows of a tree."""
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from benchjson.errors import UsageError
 
 # Untracked files that benchmarking itself leaves about; they do not change what is measured.
-_OUR_OUTPUT = re.compile(
+OUR_OUTPUT = re.compile(
     r"(^|/)(results|__pycache__)/|\.json(\.gz)?(\.\w+)*$|-bin/|\.(csv|md|html|png|svg|pdf)$"
 )
 
@@ -22,18 +22,45 @@ class Checkout(NamedTuple):
     changes: bytes = b""  # uncommitted edits to tracked files
 
 
+class GitError(UsageError):
+    """Git failed. The message is its own."""
+
+
+def run_git(directory: str, *arguments: str, index: str | None = None) -> bytes:
+    command = ["git", "--no-optional-locks", "-C", directory, *arguments]
+    env = os.environ | ({"GIT_INDEX_FILE": index} if index else {})
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=env)
+    except OSError as error:
+        raise GitError(f"cannot run git: {error.strerror}") from None
+    if done.returncode:
+        raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout
+
+
 def git(directory: str, *arguments: str) -> bytes | None:
     """None if git is absent or fails, as it does outside a repository."""
     try:
-        command = ["git", "--no-optional-locks", "-C", directory, *arguments]
-        return subprocess.run(command, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+        return run_git(directory, *arguments)
+    except GitError:
         return None
 
 
+def git_entries(directory: str, *arguments: str) -> list[str]:
+    """For a command that is given -z."""
+    return list(filter(None, os.fsdecode(git(directory, *arguments) or b"").split("\0")))
+
+
 def repository_root(directory: str) -> str | None:
-    found = git(directory, "rev-parse", "--show-toplevel")
-    return os.path.realpath(os.fsdecode(found.rstrip(b"\n"))) if found else None
+    """None outside a repository. Raises GitError for one that git will not open."""
+    try:
+        found = run_git(directory, "rev-parse", "--show-toplevel")
+    except GitError:
+        levels = (Path(directory), *Path(directory).absolute().parents)
+        if any((level / ".git").exists() for level in levels):
+            raise
+        return None
+    return os.path.realpath(os.fsdecode(found.rstrip(b"\n")))
 
 
 def describe_commit(directory: str, commit: str) -> Checkout:
@@ -46,13 +73,12 @@ def describe_commit(directory: str, commit: str) -> Checkout:
 
 def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
     head = describe_commit(directory, "HEAD")
-    top = repository_root(directory)
-    if not (head.commit and top):
+    if not (head.commit and (top := repository_root(directory))):
         return Checkout()
     ours = {os.path.realpath(path) for path in outputs}
     edited, untracked = [], []
-    status = git(top, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-    for entry in filter(None, os.fsdecode(status or b"").split("\0")):
+    status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]
+    for entry in git_entries(top, *status):
         path = entry[3:]
         if os.path.realpath(os.path.join(top, path)) in ours or re.search(
             r"\.json-[\w-]*bin/", path
@@ -60,7 +86,7 @@ def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
             continue
         if not entry.startswith("??"):
             edited.append(path)
-        elif not _OUR_OUTPUT.search(path):
+        elif not OUR_OUTPUT.search(path):
             untracked.append(path)
     changes = (
         git(top, "--literal-pathspecs", "diff", "--no-ext-diff", "HEAD", "--", *edited[:500])
@@ -75,50 +101,3 @@ def resolve_revision(root: str, revision: str) -> str | None:
         root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
     )
     return found.decode().strip() if found else None
-
-
-def export_revision(root: str, commit: str, target: str) -> None:
-    """Through an index of our own: `git archive` would drop export-ignore files."""
-    index = {"GIT_INDEX_FILE": os.path.join(target, ".index-of-bench-ab")}
-    os.makedirs(target, exist_ok=True)
-    plain = [
-        "-c",
-        "core.splitIndex=false",
-        "-c",
-        "core.sparseCheckout=false",
-        "-c",
-        "core.fsmonitor=false",
-    ]
-    for step in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={target}/"]):
-        done = subprocess.run(
-            ["git", "-C", root, *plain, *step], env=os.environ | index, capture_output=True
-        )
-        if done.returncode:
-            raise UsageError(
-                f"cannot check out {commit[:10]}: {done.stderr.decode(errors='replace').strip()}"
-            )
-    os.remove(index["GIT_INDEX_FILE"])
-    for entry in os.fsdecode(git(root, "ls-tree", "-r", "-z", commit) or b"").split("\0"):
-        if entry.startswith("160000"):
-            details, path = entry.split("\t", 1)
-            if os.path.exists(os.path.join(root, path, ".git")):  # else the user has not fetched it
-                export_revision(
-                    os.path.join(root, path), details.split()[2], os.path.join(target, path)
-                )
-
-
-def copy_tree(source: str, target: str) -> None:
-    """What git would keep, with uncommitted changes; everything, where git keeps nothing."""
-    listed = git(source, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if not listed:
-        shutil.copytree(
-            source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True
-        )
-        return
-    for path in set(filter(None, os.fsdecode(listed).split("\0"))):
-        original, copy = os.path.join(source, path), os.path.join(target, path)
-        os.makedirs(os.path.dirname(copy), exist_ok=True)
-        if os.path.islink(original) or os.path.isfile(original):
-            shutil.copy2(original, copy, follow_symlinks=False)
-        elif os.path.isdir(original):  # a submodule
-            copy_tree(original, copy)

@@ -1,168 +1,140 @@
-"""The two versions: where each one's code lies, and what runs it."""
+"""One version of the user's code, and how to start a process in it."""
 
+import math
 import os
-import shutil
-import subprocess
-import sys
-from collections.abc import Mapping
+import py_compile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from benchjson.errors import UsageError
-from benchjson.paths import is_inside
-from benchjson.sides.git import (
-    Checkout,
-    copy_tree,
-    describe_checkout,
-    describe_commit,
-    export_revision,
-    repository_root,
-    resolve_revision,
-)
+from benchjson.paths import OUR_CODE
+from benchjson.sides import activation, processes
+from benchjson.sides.activation import Layout
+from benchjson.sides.git import Checkout
+from benchjson.sides.interpreter import Interpreter
 
 PLACEHOLDER = "{out}"  # in --exec, where the program is to write its result
-_LINES_OF_OUTPUT_SHOWN = 5
 
 
-class SideChoice(Struct):
-    """As the user gave it."""
+class Load(NamedTuple):
+    """A file that a process under a side used, or looked for."""
 
-    name: str  # ref or cmp
-    source: str | None  # a revision or a directory; None is the working tree
-    python: str | None
-    env: Mapping[str, str]
-
-    @property
-    def is_given(self) -> bool:
-        return bool(self.source or self.python or self.env)
+    process: str  # worker or child
+    kind: str  # import, open, run or missing
+    module: str
+    path: str
 
 
-class Side(Struct):
+class Side(Struct, kw_only=True):
     name: str
     label: str
+    home: str  # our directory for all that it needs
     tree: str  # where its code lies during the run
     original: str  # the user's directory that `tree` is, or stands for
     directory: str  # its working directory
-    python: str
-    env: dict[str, str]
+    python: str  # as it is started
+    interpreter: Interpreter
+    env: dict[str, str]  # as the user gave it
     checkout: Checkout
+    files: set[str]  # of its tree, before anything was built or added
+    roots: list[str] = []
+    has_own_products: bool = False  # the user's ignored files are this side's
+    layout: Layout | None = None
+    loads: dict[str, Load] = {}  # by real path; `new_loads` adds to it
+    _logged: set[bytes] = set()
+    _log_read: int = 0
 
-    def shell(self, command: str, what: str) -> "subprocess.CompletedProcess[str]":
-        """Run the user's command line as this side: in its tree, with its Python first."""
-        roots = [root for root in self.import_roots if os.path.isdir(root)]
-        env = os.environ | self.env
-        for name, first in (("PATH", [os.path.dirname(self.python)]), ("PYTHONPATH", roots)):
-            env[name] = os.pathsep.join([*first, *filter(None, [env.get(name)])])
-        if self.tree == self.original:
-            env["PYTHONDONTWRITEBYTECODE"] = "1"
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.label})" if self.name else self.label
+
+    @property
+    def built(self) -> str:
+        return os.path.join(self.home, "built")
+
+    @property
+    def is_in_place(self) -> bool:
+        return self.tree == self.original
+
+    def install(self, other_trees: list[str], shared: list[str]) -> None:
+        """Write what makes a Python this side's. `shared` are the benchmarks' folders."""
+        python, startup = self.interpreter, Path(self.home, "startup")
+        scripts = os.path.join(self.built, "bin")
+        self.layout = Layout(
+            home=self.home,
+            tree=self.tree,
+            built=self.built,
+            roots=self.roots,
+            shared=[os.path.join(self.tree, folder) for folder in shared],
+            original=self.original,
+            other_trees=other_trees,
+            not_in_trees=[os.path.realpath(path) for path in (python.prefixes[0], OUR_CODE)],
+            log=os.path.join(self.home, "loads"),
+            launcher=python.make_launcher(os.path.join(self.home, "env"), str(startup), scripts),
+            prefixes=python.prefixes,
+            site_directories=python.site_directories,
+        )
+        Path(self.layout.log).touch()
+        startup.mkdir()
+        source = Path(activation.__file__).read_text("utf-8")
+        script = startup / "sitecustomize.py"
+        script.write_text(f"{source}\nactivate(Layout(**{vars(self.layout)!a}))\n", "utf-8")
+        if os.environ.get("PYTHONDONTWRITEBYTECODE"):  # or every child would compile it
+            py_compile.compile(str(script))
+
+    def variables(self) -> dict[str, str]:
+        """The environment of its processes. A path into another tree now leads into its own."""
+        layout = self.layout
+        assert layout
+
+        def moved(path: str) -> str:
+            own = layout.moved(path) if path.startswith(tuple(layout.other_trees)) else path
+            return own if own == path or os.path.exists(own) else path
+
+        env = dict(os.environ)
+        if entries := env.get("PYTHONPATH"):
+            env["PYTHONPATH"] = os.pathsep.join(map(os.path.realpath, entries.split(os.pathsep)))
+        for name in env.keys() - {"HOME", "TMPDIR"}:
+            env[name] = os.pathsep.join(map(moved, env[name].split(os.pathsep)))
+        env |= self.env
+        for name, first in (
+            ("PATH", os.path.dirname(layout.launcher or self.interpreter.executable)),
+            ("PYTHONPATH", os.path.join(self.home, "startup")),
+        ):
+            env[name] = os.pathsep.join(filter(None, [first, env.get(name)]))
+        return env
+
+    def shell(self, command: str, what: str, seconds: float = math.inf) -> processes.Outcome:
         try:
-            return subprocess.run(
-                command,
-                shell=True,
-                cwd=self.directory,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-            )
+            return processes.run(command, self.variables(), self.directory, seconds)
         except OSError as error:
             raise UsageError(f"{what} cannot start for {self.name}: {error.strerror}") from None
 
-    @property
-    def import_roots(self) -> list[str]:
-        bases = dict.fromkeys([self.directory, self.tree])
-        return [root for base in bases for root in (base, os.path.join(base, "src"))]
+    def new_loads(self) -> list[Load]:
+        """What its processes have logged since the last call, and had not before."""
+        found = list(self._read_log())
+        for load in found:
+            if load.path not in self.loads or load.process == "child" or load.kind == "run":
+                self.loads[load.path] = load
+        return found
 
+    def forget_loads(self) -> None:
+        self.new_loads()
+        self.loads, self._logged = {}, set()
 
-def prepare_sides(
-    ref: SideChoice, cmp: SideChoice, build: str | None, scratch: str
-) -> tuple[Side, Side]:
-    here = os.path.realpath(os.getcwd())
-    repository = repository_root(here)
-    directories = [c.source for c in (ref, cmp) if c.source and not _revision(c, repository)]
-    home = _working_tree(
-        here,
-        repository,
-        directories if len(directories) == 1 and None in (ref.source, cmp.source) else [],
-    )
-    # Everything that can be refused is refused before the first build.
-    sides = [_side(choice, here, home, repository, bool(build), scratch) for choice in (ref, cmp)]
-    for side in sides if build else ():
-        done = side.shell(build or "", "--build")
-        if done.returncode:
-            raise UsageError(f"--build failed for {side.name} ({side.label}): {failure_of(done)}")
-    return sides[0], sides[1]
-
-
-def failure_of(done: "subprocess.CompletedProcess[str]") -> str:
-    tail = " | ".join(done.stdout.strip().splitlines()[-_LINES_OF_OUTPUT_SHOWN:])
-    return f"exit status {done.returncode}" + (f", after: {tail[-600:]}" if tail else "")
-
-
-def _revision(choice: SideChoice, repository: str | None) -> str | None:
-    """The commit that `choice` names; None for a directory."""
-    source = choice.source or ""
-    is_directory = os.path.isdir(source)
-    plainly_a_path = (
-        source.startswith(".") or source.endswith(("/", os.sep)) or os.path.isabs(source)
-    )
-    commit = resolve_revision(repository, source) if repository and not plainly_a_path else None
-    if commit and is_directory:
-        raise UsageError(
-            f"--{choice.name} {source} is both a revision and a directory; "
-            f"write {source}~0 or ./{source}"
-        )
-    if not (commit or is_directory):
-        where = (
-            "a git revision here (fetch it first)"
-            if repository
-            else "a revision, outside a git repository"
-        )
-        raise UsageError(f"--{choice.name} {source} is neither a directory nor {where}")
-    return commit
-
-
-def _working_tree(here: str, repository: str | None, counterparts: list[str]) -> str:
-    """Against a directory, the level of the repository that looks most like that directory."""
-    if repository is None or not counterparts:
-        return repository or here
-    levels = [here]
-    while levels[-1] != repository and is_inside(levels[-1], repository):
-        levels.append(os.path.dirname(levels[-1]))
-    names = set(os.listdir(counterparts[0]))
-    return max(reversed(levels), key=lambda level: len(names & set(os.listdir(level))))
-
-
-def _side(
-    choice: SideChoice, here: str, home: str, repository: str | None, builds: bool, scratch: str
-) -> Side:
-    python = shutil.which(choice.python) if choice.python else sys.executable
-    if python is None:
-        raise UsageError(f"--{choice.name}-python {choice.python}: no such program")
-    commit = _revision(choice, repository) if choice.source else None
-    original = os.path.realpath(choice.source) if choice.source and not commit else home
-    tree = os.path.join(scratch, choice.name) if commit or builds else original
-    try:
-        if commit:
-            export_revision(home, commit, tree)
-        elif builds:  # a build writes, and the user's tree must stay as it is
-            copy_tree(original, tree)
-    except OSError as error:
-        raise UsageError(f"cannot copy the tree for {choice.name} to {scratch}: {error}") from None
-
-    directory = os.path.normpath(os.path.join(tree, os.path.relpath(here, home)))
-    words = [f"{choice.source} ({commit[:8]})" if commit else choice.source or "the working tree"]
-    words += [f"on {choice.python}"] if choice.python else []
-    words += [f"with {', '.join(choice.env)} set"] if choice.env else []  # values may be secret
-    return Side(
-        name=choice.name,
-        label=" ".join(words),
-        tree=tree,
-        original=original,
-        directory=directory if os.path.isdir(directory) else tree,
-        python=os.path.abspath(python),
-        env=dict(choice.env),
-        checkout=describe_commit(home, commit) if commit else describe_checkout(original, []),
-    )
+    def _read_log(self) -> Iterator[Load]:
+        assert self.layout
+        with open(self.layout.log, "rb") as file:
+            file.seek(self._log_read)
+            *entries, _ = file.read().split(b"\0")
+        for entry in entries:
+            self._log_read += len(entry) + 1
+            if entry not in self._logged:
+                self._logged.add(entry)
+                process, kind, module, path = os.fsdecode(entry).split("\t", 3)
+                if not path.endswith(".pyc"):
+                    real = path if activation.is_installed(path) else os.path.realpath(path)
+                    yield Load(process, kind, module, real)

@@ -7,6 +7,7 @@ from benchjson.errors import UsageError
 from benchjson.paths import PathLike
 from benchjson.suites.decorator.benchmark import DecoratorSuite
 from benchjson.suites.protocol import Suite
+from benchjson.suites.user_code import package_root
 
 KINDS: tuple[type[Suite], ...] = (DecoratorSuite,)  # the last also gets what none claims
 
@@ -41,6 +42,26 @@ def files_below(root: str) -> Iterator[str]:
         ]
         paths = (os.path.join(directory, name) for name in names if not name.startswith("."))
         yield from filter(os.path.isfile, paths)
+
+
+def import_groups(files: list[str]) -> list[list[str]]:
+    """Files that can share a process. Two folders that each have an impl.py cannot."""
+    by_root: dict[str, list[str]] = {}
+    for file in files:
+        by_root.setdefault(package_root(file), []).append(file)
+    groups: list[tuple[set[str], list[str]]] = []
+    for root, own in by_root.items() if len(by_root) > 1 else ():
+        entries = [entry for entry in os.scandir(root) if not entry.name.startswith((".", "__"))]
+        names = {
+            e.name.partition(".")[0]
+            for e in entries
+            if e.name.endswith((".py", ".so", ".pyd")) or e.is_dir()
+        }
+        if not (group := next((g for g in groups if g[0].isdisjoint(names)), None)):
+            groups.append(group := (set(), []))
+        group[0].update(names)
+        group[1].extend(own)
+    return [own for _, own in groups] if len(groups) > 1 else [files]
 
 
 def load_suite(path: str, seen_as: str) -> Suite:

@@ -27,6 +27,7 @@ class ListedBenchmark:
     threads: list[int]
     isolate: bool
     limits: dict[str, Any]  # fields of Limits
+    line: int = 0  # in its file, of the statement that defines it
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Suite(Protocol):
         """Whether a file is of this kind. It is not run, since it may be any script."""
 
     def __init__(self, path: str, seen_as: str) -> None:
-        """Load the file, in a worker. It must find itself at `seen_as`: its side's copy."""
+        """Load, in a worker, the side's copy at `seen_as`. Its benchmarks name `path`."""
 
     def benchmarks(self) -> list[ListedBenchmark]: ...
 

@@ -6,18 +6,25 @@ import sys
 import traceback
 import types
 
-from benchjson.errors import BenchjsonError
+from benchjson.errors import BenchjsonError, UsageError
 from benchjson.paths import OUR_CODE, is_installed
+from benchjson.sides.activation import add_import_root
 from benchjson.suites.protocol import CheckFailed
 
 _LONGEST_MESSAGE = 400
 
 
-def import_file(path: str, seen_as: str) -> types.ModuleType:
-    directory, parts = os.path.dirname(path), [os.path.splitext(os.path.basename(path))[0]]
+def package_root(path: str) -> str:
+    """The directory from which a file is imported."""
+    directory = os.path.dirname(path)
     while os.path.isfile(os.path.join(directory, "__init__.py")):
-        directory, package = os.path.split(directory)
-        parts.insert(0, package)
+        directory = os.path.dirname(directory)
+    return directory
+
+
+def import_file(path: str) -> types.ModuleType:
+    directory = package_root(path)
+    parts = os.path.splitext(os.path.relpath(path, directory))[0].split(os.sep)
     for root in (os.getcwd(), directory):
         add_import_root(root)
     name, package = ".".join(parts), ".".join(parts[:-1])
@@ -29,18 +36,26 @@ def import_file(path: str, seen_as: str) -> types.ModuleType:
     while name in sys.modules or name in sys.stdlib_module_names:
         name += "_"
     module = sys.modules[name] = types.ModuleType(name)
-    module.__file__, module.__package__ = seen_as, package
+    module.__file__, module.__package__ = path, package
     # From source: cached bytecode misses an edit made in the same second as the last.
     with open(path, "rb") as file:
-        exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
+        code = compile(file.read(), path, "exec", dont_inherit=True)
+    exec(code, module.__dict__)
+    for imported in () if package else code.co_names:
+        _check_not_hidden(imported, directory)
     return module
 
 
-def add_import_root(root: str) -> None:
-    """Ahead of installed packages, but behind the standard library, which copy.py must not hide."""
-    if root not in sys.path:
-        installed = (n for n, entry in enumerate(sys.path) if entry.endswith("-packages"))
-        sys.path.insert(next(installed, len(sys.path)), root)
+def _check_not_hidden(name: str, directory: str) -> None:
+    beside = os.path.join(directory, f"{name}.py")
+    found = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    if found and name not in sys.stdlib_module_names and os.path.isfile(beside):
+        with open(beside, "rb") as file:  # benchmarks are often named after their subject
+            if b"benchjson" not in file.read() and not os.path.samefile(found, beside):
+                raise UsageError(
+                    f"{name} is imported from {found}, and not from the {name}.py beside this "
+                    "file; rename one of them"
+                )
 
 
 def describe_failure(error: BaseException) -> str:

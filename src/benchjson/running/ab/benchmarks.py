@@ -1,7 +1,6 @@
 """Benchmark files on two sides, measured by pairs of workers."""
 
 import contextlib
-import random
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -11,81 +10,16 @@ from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_o
 from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Result, Summary
 from benchjson.results.selection import parse_axis_spec
-from benchjson.running.ab.turns import SideWorker, take_turns
+from benchjson.running.ab.turns import Pair, Workers
+from benchjson.running.ab.workers import Listing, WorkerPairs
 from benchjson.running.choices import Choices
-from benchjson.running.local import checked_inventory
-from benchjson.running.messages import Failed, Inventory, ListOrigins, ListStates, Skipped
+from benchjson.running.local import checked_inventory, join_inventories
+from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.provenance import new_run_id, run_meta
 from benchjson.running.result_file import ResultFile, RunResult
 from benchjson.running.rounds import Job, MeasureJob, files_of
-from benchjson.sides.checks import changed_helpers, check_imports, helper_directories
-from benchjson.sides.relocation import BecomeSide, Origins
-from benchjson.sides.side import Side
-
-
-class WorkerPairs:
-    """Starts a worker for each side, and checks that each runs its own code."""
-
-    def __init__(self, sides: tuple[Side, Side], files: list[str], trust_sides: bool) -> None:
-        self.sides, self.random = sides, random.Random()
-        self.start_seconds = 0.0  # what a fresh pair costs before it measures
-        self._files, self._checks = files, not trust_sides
-        self._helpers = helper_directories(files, sides)
-        self._origins = [Origins(), Origins()]
-
-    def inventories(self, with_gpus: bool) -> tuple[Inventory, list[dict[str, str]]]:
-        """What either side defines, and each side's versions."""
-        began = time.monotonic()
-        with self.start((1, 1), self._files) as workers:
-            self.start_seconds = time.monotonic() - began
-            found = [
-                [w.ask(ListStates([file], with_gpus)) for file in self._files] for w in workers
-            ]
-            self.check_imports(workers)
-        merged, versions = Inventory(), [dict[str, str](), dict[str, str]()]
-        for both in zip(*found, strict=True):
-            if all(isinstance(one, Failed) for one in both):
-                checked_inventory(both[1])
-            for side in (1, 0):
-                if isinstance(both[side], Inventory):
-                    _merge(merged, both[side])
-                    versions[side] |= both[side].versions
-        return checked_inventory(merged), versions
-
-    @contextlib.contextmanager
-    def start(self, threads: Sequence[int], files: list[str]) -> Iterator[list[SideWorker]]:
-        trees = [path for side in self.sides for path in (side.tree, side.original)]
-        hash_seed = self.random.randrange(1, 2**32)  # shared, so that it cancels within the pair
-        workers: list[SideWorker] = []
-        try:
-            for side, count in zip(self.sides, threads, strict=True):
-                request = BecomeSide(side.tree, trees, side.import_roots, self._helpers, files)
-                workers.append(SideWorker(side, count, request, hash_seed))
-            for worker in workers:  # importing is not measured, so the two do it at once
-                worker.wait_until_ready()
-            yield workers
-        finally:
-            for worker in workers:
-                worker.worker.dismiss()
-            for worker in workers:
-                worker.worker.close()
-
-    def check_imports(self, workers: Sequence[SideWorker]) -> None:
-        if self._checks:
-            for known, worker in zip(self._origins, workers, strict=True):
-                if isinstance(found := worker.ask(ListOrigins()), Origins):
-                    for kind, files in vars(found).items():
-                        getattr(known, kind).update(files)
-            check_imports(*self.sides, self._origins, complete=False)
-
-    def check_all_imports(self, warnings: Warnings) -> None:
-        """Once the states have been set up, so that late imports are in too."""
-        if self._checks:
-            check_imports(*self.sides, self._origins, complete=True)
-            if changed := changed_helpers(*self.sides, self._origins[1]):
-                text = f"both sides use today's {some_of(changed)}, as part of the benchmarks"
-                warnings.add("shared code", text)
+from benchjson.suites.protocol import Target
 
 
 class BenchmarkPairs:
@@ -98,15 +32,25 @@ class BenchmarkPairs:
         now: Callable[[], float] = time.monotonic,
     ) -> None:
         """`baseline` is an axis and the value that each of its others is set against."""
-        found, versions = workers.inventories(choices.may_use_gpus)
-        plan = make_plan(found, choices)
+        self._workers, self._warnings, self._now = workers, warnings, now
+        listings = workers.list_states(choices.may_use_gpus)
+        self._listed = [_inventory_of(listing) for listing in listings]
+        self._found = _inventory_of(*listings[::-1])
+        plan = make_plan(self._found, choices)
         plan, self.ref_states = (
             _against_baseline(plan, *baseline) if baseline else (plan, plan.states)
         )
+        # Where today's file needs what ref lacks, ref's own can still run the older benchmarks.
+        self._from_earlier = {
+            file: failure
+            for file, failure in listings[0].items()
+            if isinstance(failure, Failed) and workers.shared.use_earlier(file)
+        }
+        self._fail_alone = workers.inspect(self.ref_states)
         run, threads = new_run_id(), [state.target.threads for state in plan.states]
         self._results = [
-            RunResult(plan, run_meta(run, side.checkout, own, threads, side=side.name))
-            for side, own in zip(workers.sides, versions, strict=True)
+            RunResult(plan, run_meta(run, side.checkout, own.versions, threads, side=side.name))
+            for side, own in zip(workers.sides, self._listed, strict=True)
         ]
         self._sides = [result.states for result in self._results]
         both = zip(self.ref_states, plan.states, strict=True)
@@ -114,7 +58,7 @@ class BenchmarkPairs:
         for number, state in enumerate(plan.states):
             for side in self._sides if state.skip_reason else ():
                 side[number].add(Skipped(state.skip_reason or ""))
-        self._workers, self._warnings, self._now = workers, warnings, now
+        self._apart: set[int] = set()  # the jobs whose sides cannot be alive at once
         self.random = workers.random
         # Enough for about twenty pairs of every state, and far more of a few.
         self.usual_budget = 5 + 1.5 * len(self._jobs) + 20 * workers.start_seconds
@@ -126,30 +70,105 @@ class BenchmarkPairs:
 
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
-        def measure(job: Job) -> bool:
-            runs = take_turns(workers, job.states, number, self.random, self._now)
-            for side, run in zip(self._sides, runs, strict=True):
-                side[job.number].add(run)
-            return not any(isinstance(run, Failed) and run.spoiled for run in runs)
+        threads = {side: state.target.threads for side, state in enumerate(group[0].states)}
+        workers: Workers = {}
 
-        threads = [state.target.threads for state in group[0].states]
-        with self._workers.start(threads, files_of(group)) as workers:
+        def measure(job: Job) -> bool:
+            nonlocal workers
+            runs: list[ProcessRun] = []
+            if job.number not in self._apart:
+                files = files_of([other for other in group if other.number not in self._apart])
+                workers = workers or alive.enter_context(
+                    self._workers.start(threads, files, self._workers.hash_seed(), number == 0)
+                )
+                runs = self._pair(job, number).interleaved(workers, wary=number == 0)
+            failures = [run for run in runs if isinstance(run, Failed)]
+            is_known = job.number in self._fail_alone or self._is_rewritten(job.states[0].target)
+            may_clash = number == 0 and len(failures) > is_known
+            if may_clash or not runs:
+                at_import = any(worker.lost for worker in workers.values())
+                alive.close()
+                workers, seed, files = {}, self._workers.hash_seed(), files_of([job])
+                runs = self._pair(job, number).one_at_a_time(
+                    lambda side: self._workers.start({side: threads[side]}, files, seed)
+                )
+                if may_clash and all(isinstance(run, Measured) for run in runs):
+                    self._keep_apart(job, at_import)
+            self._record(job, runs)
+            return not any(failure.spoiled for failure in failures)
+
+        with contextlib.ExitStack() as alive:
             yield measure
-            if number == 0:
-                self._workers.check_imports(workers)
+
+    def _pair(self, job: Job, number: int) -> Pair:
+        pair, target = Pair(job.states, number, self.random, self._now), job.states[0].target
+        if self._is_rewritten(target):
+            pair.runs[0] = Failed(self._from_earlier[target.file].reason)
+        return pair
+
+    def _is_rewritten(self, target: Target) -> bool:
+        return target.file in self._from_earlier and self._is_new_or_changed(target)
+
+    def _is_new_or_changed(self, target: Target) -> bool:
+        ref, either = (
+            next(
+                (
+                    b
+                    for b in found.benchmarks
+                    if (b.file, b.name) == (target.file, target.benchmark)
+                ),
+                None,
+            )
+            for found in (self._listed[0], self._found)
+        )
+        assert either
+        if self._workers.shared.is_new_or_changed(target.file, either.line):
+            return True
+        # Axes may come from the code under test, so that only cmp has the state.
+        ref_has, either_has = (
+            b and any(p.labels == target.labels for p in b.points) for b in (ref, either)
+        )
+        ref_read_it = any(b.file == target.file for b in self._listed[0].benchmarks)
+        return bool(ref_read_it and not ref_has and (either_has or not ref))
+
+    def _keep_apart(self, job: Job, whole_file: bool) -> None:
+        target = job.states[1].target
+        for _, other in self._jobs:
+            own = other.states[1].target
+            if own.file == target.file and (whole_file or own.benchmark == target.benchmark):
+                self._apart.add(other.number)
+                other.states[1].isolate = True
+        self._warnings.add(
+            "provenance",
+            f"{target.benchmark} works only while the other side is not set up, as if it held a "
+            "lock or a port; its sides run one at a time, which cancels less noise",
+        )
+
+    def _record(self, job: Job, runs: list[ProcessRun]) -> None:
+        (ref, cmp), target = runs, job.states[0].target
+        if (
+            isinstance(ref, Failed)
+            and isinstance(cmp, Measured)
+            and not self._is_new_or_changed(target)
+        ):
+            state = " ".join([target.benchmark, *(f"{k}={v}" for k, v in target.labels.items())])
+            raise UsageError(
+                f"{self._workers.sides[0].title} fails on {state}, although that benchmark is not "
+                f"new or changed: {ref.reason}; mend ref, pass --build if it needs building, or "
+                "leave the state out with -b or --without"
+            )
+        for side, run in zip(self._sides, runs, strict=True):
+            side[job.number].add(run)
 
     def check_first_round(self) -> None:
         """A gate that compared nothing must not pass."""
-        refs, cmps = self._sides
-        if any(a.has_samples and b.has_samples for a, b in zip(refs, cmps, strict=True)):
-            self._workers.check_all_imports(self._warnings)
-        elif (failures := [a.failure for a in refs if a.failure]) and not any(
-            b.failure for b in cmps
-        ):
-            raise NothingToCompareError(
-                f"ref ({self._workers.sides[0].label}) can run none of the states: {failures[0]}; "
-                "if it needs compiling, pass --build"
-            )
+        if any(a.has_samples and b.has_samples for a, b in zip(*self._sides, strict=True)):
+            return self._workers.check_benchmarks(self._warnings)
+        for side, states in reversed(list(zip(self._workers.sides, self._sides, strict=True))):
+            if failure := next((state.failure for state in states if state.failure), None):
+                raise NothingToCompareError(
+                    f"no state was measured on both sides; {side.title} fails with {failure}"
+                )
 
     def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]:
         return self._results[0].result(complete), self._results[1].result(complete)
@@ -159,17 +178,14 @@ class BenchmarkPairs:
             ResultFile(path, result, with_samples=True).write(complete)
 
 
-def _merge(merged: Inventory, more: Inventory) -> None:
-    """Axes may come from the code under test, so a side can have states that the other lacks."""
-    merged.gpus = merged.gpus or more.gpus
-    merged.no_gpu_reason = merged.no_gpu_reason or more.no_gpu_reason
-    known = {(benchmark.file, benchmark.name): benchmark for benchmark in merged.benchmarks}
-    for benchmark in more.benchmarks:
-        if first := known.get((benchmark.file, benchmark.name)):
-            have = {frozenset(point.labels.items()) for point in first.points}
-            first.points += [p for p in benchmark.points if frozenset(p.labels.items()) not in have]
-        else:
-            merged.benchmarks.append(benchmark)
+def _inventory_of(*listings: Listing) -> Inventory:
+    """Of two sides, a file that neither can import is an error."""
+    for file in listings[0] if len(listings) > 1 else ():
+        if all(isinstance(listing[file], Failed) for listing in listings):
+            checked_inventory(listings[0][file])
+    found = (listing[file] for file in listings[0] for listing in listings)
+    joined = join_inventories(one for one in found if isinstance(one, Inventory))
+    return checked_inventory(joined) if len(listings) > 1 else joined
 
 
 def _against_baseline(plan: Plan, axis: str, baseline: str) -> tuple[Plan, list[PlannedState]]:

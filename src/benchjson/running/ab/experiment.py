@@ -9,13 +9,16 @@ from msgspec.structs import replace
 
 from benchjson.errors import UsageError, Warnings
 from benchjson.paths import PathLike
-from benchjson.running.ab.benchmarks import BenchmarkPairs, WorkerPairs
+from benchjson.running.ab.benchmarks import BenchmarkPairs
 from benchjson.running.ab.programs import ProgramPairs
+from benchjson.running.ab.workers import WorkerPairs
 from benchjson.running.choices import Choices
 from benchjson.running.process import THREAD_VARIABLES
-from benchjson.sides.checks import check_runs_own_code
+from benchjson.running.progress import announcer
+from benchjson.sides.checks import Guard
+from benchjson.sides.preparing import Preparation, SideChoice, prepare_sides
 from benchjson.sides.scratch import scratch_directory
-from benchjson.sides.side import PLACEHOLDER, SideChoice, prepare_sides
+from benchjson.sides.side import PLACEHOLDER
 from benchjson.suites.files import find_benchmark_files
 
 
@@ -25,7 +28,7 @@ class Experiment(Struct, kw_only=True):
     paths: Sequence[PathLike]
     ref: SideChoice
     cmp: SideChoice
-    build: str | None
+    build: str | bool
     command: str | None
     axis: str | None
     baseline: str | None
@@ -39,33 +42,47 @@ class Experiment(Struct, kw_only=True):
 
 @contextlib.contextmanager
 def open_pairs(
-    wanted: Experiment, choices: Choices, warnings: Warnings
+    wanted: Experiment, choices: Choices, warnings: Warnings, progress: bool
 ) -> Iterator[tuple[BenchmarkPairs | ProgramPairs, list[str]]]:
     """The pairs to measure, and a label for each side."""
     ref, cmp, against_itself = wanted.ref, wanted.cmp, bool(wanted.self_test or wanted.axis)
     if against_itself:
         given = ref if ref.is_given else cmp
         ref, cmp = replace(given, name="ref"), replace(given, name="cmp")
+    if wanted.command:
+        _check_fits_a_program(choices)
     files = [] if wanted.command else find_benchmark_files(wanted.paths)
     with scratch_directory() as scratch:
-        sides = prepare_sides(ref, cmp, wanted.build, scratch)
+        how = Preparation(
+            scratch, files, wanted.build, warnings, announcer(progress), wanted.command or ""
+        )
+        sides, shared = prepare_sides(ref, cmp, how)
         labels = ["itself" if wanted.self_test else sides[0].label, sides[1].label]
         unchecked = wanted.trust_sides or against_itself
         if not unchecked and len({(s.tree, s.python, frozenset(s.env.items())) for s in sides}) < 2:
             raise UsageError(
                 "both sides are the same; to measure this machine's noise, use --self-test"
             )
+        guard = Guard(*sides, unchecked)
         if wanted.command:
-            if not unchecked:
-                check_runs_own_code(wanted.command, *sides, warnings)
-            yield ProgramPairs(sides, wanted.command, scratch), labels
+            hang_limit = choices.shared.get("hang_limit")
+            yield ProgramPairs(sides, wanted.command, hang_limit, guard, warnings), labels
             return
         baseline = (wanted.axis, str(wanted.baseline)) if wanted.axis else None
         if baseline:
             labels = ["=".join(baseline), f"each other {wanted.axis}"]
-        yield (
-            BenchmarkPairs(WorkerPairs(sides, files, unchecked), choices, baseline, warnings),
-            labels,
+        with contextlib.closing(WorkerPairs(sides, files, shared, guard)) as workers:
+            yield BenchmarkPairs(workers, choices, baseline, warnings), labels
+
+
+def _check_fits_a_program(choices: Choices) -> None:
+    given = {name for name, value in choices.shared.items() if value is not None} - {"hang_limit"}
+    given |= {name for own in choices.per_benchmark.values() for name in own}
+    chosen = {"tag": choices.tags, "without": choices.without.scopes, "range": choices.letters}
+    for name in sorted(given | {name for name, value in chosen.items() if value}):
+        flag = "no-batch" if name == "batch" else name.replace("_", "-")
+        raise UsageError(
+            f"--{flag} cannot reach the program of --exec; put its own flag in the command"
         )
 
 

@@ -10,23 +10,40 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from benchjson.errors import InputError, UsageError
-from benchjson.results.identity import StateKey
+from benchjson.errors import InputError, UsageError, Warnings
+from benchjson.results import tags
+from benchjson.results.identity import KeyCounter, StateKey
 from benchjson.results.joining import JoinedRuns, PackedRun, pack_run
 from benchjson.results.model import Result, Summary
 from benchjson.results.reader import read_result
+from benchjson.results.view import StateView, benchmark_views
 from benchjson.results.writer import write_result
 from benchjson.running.provenance import new_run_id, run_meta
 from benchjson.running.rounds import Job, MeasureJob
-from benchjson.sides.side import PLACEHOLDER, Side, failure_of
+from benchjson.sides.checks import Guard
+from benchjson.sides.processes import Outcome
+from benchjson.sides.side import PLACEHOLDER, Side
+
+_HANG_SECONDS = 3600  # it is a whole suite, and not one state
 
 
 class ProgramPairs:
     usual_budget = 120.0  # nothing is known of a program's suite before it has run
 
-    def __init__(self, sides: tuple[Side, Side], command: str, scratch: str) -> None:
+    def __init__(
+        self,
+        sides: tuple[Side, Side],
+        command: str,
+        hang_limit: float | None,
+        guard: Guard,
+        warnings: Warnings,
+    ) -> None:
+        guard.check_command_line(command)
         self._sides, self._command, self.random = sides, command, random.Random()
-        self._directory = os.path.join(scratch, "runs")
+        self._guard, self._warnings = guard, warnings
+        self._hang_limit = _HANG_SECONDS if hang_limit is None else hang_limit
+        self._directory = os.path.join(os.path.dirname(sides[0].home), "runs")
+        self._failed: dict[StateKey, str] = {}  # in cmp, in any pair
         run = new_run_id()
         self._metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
         self._pairs: list[dict[int, PackedRun]] = []
@@ -38,20 +55,21 @@ class ProgramPairs:
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
         def measure(job: Job) -> bool:
+            ran = {side: self._run(self._sides[side]) for side in self.random.sample(range(2), 2)}
+            self._account_for_failures(*ran[0], *ran[1])
             pair = {}
-            for side in self.random.sample(range(2), 2):
-                result, info = self._run(self._sides[side]), self._metas[side].benchjson
-                run = pack_run(
-                    f"the output of {self._sides[side].name}", result, with_samples=False
+            for side, (result, _) in ran.items():
+                name, info = f"the output of {self._sides[side].name}", self._metas[side].benchjson
+                pair[side] = replace(
+                    pack_run(name, result, with_samples=False), info=info, pair=number
                 )
-                pair[side] = replace(run, info=info, pair=number)
             self._pairs.append(pair)  # both or neither, even on Ctrl-C
             return True
 
         yield measure
 
     def check_first_round(self) -> None:
-        pass
+        self._guard.check_command(self._command, self._warnings)
 
     def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]:
         found = []
@@ -59,26 +77,76 @@ class ProgramPairs:
             assert meta.benchjson
             meta.benchjson.complete = complete
             found.append(JoinedRuns(pair[side] for pair in self._pairs).result(meta))
+        for key, view in _states(found[1]).items() if self._failed else ():
+            if key in self._failed:  # the other pairs must not pool it away
+                view.state.is_skipped, view.state.skip_reason = True, self._failed[key]
         return found[0], found[1]
 
     def write(self, paths: Sequence[str], complete: bool) -> None:
         for path, result in zip(paths, self.results(complete), strict=True):
             write_result(path, result)
 
-    def _run(self, side: Side) -> Result[Summary]:
+    def _run(self, side: Side) -> tuple[Result[Summary], Outcome]:
         shutil.rmtree(self._directory, ignore_errors=True)
         os.makedirs(self._directory)
         path = os.path.join(self._directory, "out.json")
         quoted = subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(path)
-        done = side.shell(self._command.replace(PLACEHOLDER, quoted), "--exec")
-        # Status 1 with a whole result is how a runner says that some states failed.
-        if done.returncode not in (0, 1) or not os.path.exists(path):
+        done = side.shell(self._command.replace(PLACEHOLDER, quoted), "--exec", self._hang_limit)
+        self._guard.check()
+        if done.status is None:
             raise UsageError(
-                f"--exec gave no result for {side.name} ({side.label}): {failure_of(done)}"
+                f"--exec did not end in {self._hang_limit:g} s for {side.title}, so it was killed; "
+                "see --hang-limit"
             )
+        # Status 1 with a whole result is how a runner says that some states failed.
+        if done.status not in (0, 1) or not (os.path.isfile(path) and os.path.getsize(path)):
+            raise UsageError(f"--exec gave no result for {side.title}: {done}")
         result = read_result(path, Summary)
         if result.unfinished:
-            raise InputError(
-                f"--exec left an unfinished result for {side.name}: {failure_of(done)}"
+            raise InputError(f"--exec left an unfinished result for {side.name}: {done}")
+        return result, done
+
+    def _account_for_failures(
+        self, ref: Result[Summary], ref_done: Outcome, cmp: Result[Summary], cmp_done: Outcome
+    ) -> None:
+        """Some programs leave out a state that fails. It must not pass as REMOVED or ADDED."""
+        before, after = _states(ref), _states(cmp)
+        for key in [key for key in before if key not in after] if cmp_done.status else ():
+            benchmark, state = before[key].benchmark, before[key].state
+            reason = tags.failure("the program left it out, and exited with status 1")
+            after[key] = StateView(
+                "", benchmark, replace(state, summaries=None, is_skipped=True, skip_reason=reason)
             )
-        return result
+            cmp.benchmarks = [
+                *(cmp.benchmarks or ()),
+                replace(benchmark, states=[after[key].state], index=None),
+            ]
+        failures = [
+            {
+                k: v.state.skip_reason or ""
+                for k, v in own.items()
+                if tags.is_failure(v.state.skip_reason)
+            }
+            for own in (before, after)
+        ]
+        self._failed |= failures[1]
+        # Each side runs its own benchmarks, so none is too new for ref.
+        for key in failures[0].keys() - failures[1].keys():
+            raise UsageError(
+                f"{self._sides[0].title} fails on {key.benchmark}: {failures[0][key]}; mend ref, "
+                "or leave that benchmark out of the command"
+            )
+        for side, done, own in zip(self._sides, (ref_done, cmp_done), failures, strict=True):
+            if done.status and not own:
+                raise UsageError(
+                    f"--exec failed for {side.title}, and its result does not say where: {done}"
+                )
+
+
+def _states(result: Result[Summary]) -> dict[StateKey, StateView]:
+    key_of = KeyCounter()
+    return {
+        key_of(benchmark.name, view.axes(), view.device_id): view
+        for _, benchmark, views in benchmark_views("", result)
+        for view in views
+    }

@@ -1,110 +1,93 @@
-"""A fresh worker for each side, of which only one runs at a time."""
+"""One state on a fresh worker for each side, of which only one runs at a time."""
 
 import math
 import os
 import random
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
-from benchjson.errors import UsageError
-from benchjson.running.messages import (
-    CloseState,
-    Failed,
-    Measured,
-    OpenState,
-    ProcessRun,
-    TakeTurn,
-    Turn,
-)
+from benchjson.running.ab.workers import SideWorker
+from benchjson.running.messages import CloseState, Measured, OpenState, ProcessRun, TakeTurn, Turn
 from benchjson.running.plan import PlannedState
-from benchjson.running.process import Worker
-from benchjson.sides.relocation import BecomeSide
-from benchjson.sides.side import Side
 from benchjson.stats.paired import paired_change
 from benchjson.stats.summary import median
 
 PAIR_SECONDS = 0.045  # of turns, for one state
 _LEAST_TURNS = 4
 _SLOW_PAIR_SECONDS = 1.0  # past this, further pairs tell more than further turns
-_START_SECONDS = 300
 
-# Only Linux is sure to end a stopped worker whose parent dies. Elsewhere, thread pools are asked
-# to sleep as soon as they are idle.
-_CAN_STOP = sys.platform == "linux"
-_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+Workers = Mapping[int, SideWorker]  # by side: 0 is ref
 
 
-class SideWorker:
-    """One side's worker. It is frozen whenever it is not answering."""
+class Pair:
+    """One state on both sides. It is set up, and then they take turns in random order."""
 
-    def __init__(self, side: Side, threads: int, setup: BecomeSide, hash_seed: int) -> None:
-        self.side = side
-        self.seconds_until_hung: float = _START_SECONDS
-        env = {} if _CAN_STOP else dict(_NO_SPINNING)
-        env |= {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", str(hash_seed)), **side.env}
-        self.worker = Worker(threads, side.python, env, side.directory)
-        self.worker.send(setup)
+    def __init__(
+        self,
+        states: Sequence[PlannedState],
+        number: int,
+        generator: random.Random,
+        now: Callable[[], float],
+    ) -> None:
+        self.runs: dict[int, ProcessRun] = {}  # of the sides that have ended
+        self._states, self._number, self._random, self._now = states, number, generator, now
+        self._figures: tuple[list[float], list[float]] = [], []
+        single = all(state.target.threads == 1 for state in states)
+        cores = sorted(os.sched_getaffinity(0)) if single and sys.platform == "linux" else [None]
+        self._core = generator.choice(cores)
 
-    def wait_until_ready(self) -> None:
-        if isinstance(answer := self.worker.receive(self.seconds_until_hung), Failed):
-            raise UsageError(
-                f"{self.side.name} ({self.side.label}) cannot start: {answer.reason}; it needs "
-                "Python 3.10 or later, and benchmark files that can be imported"
-            )
-        self._freeze(True)
+    def interleaved(self, workers: Workers, wary: bool = False) -> list[ProcessRun]:
+        """If `wary`, a set-up that takes far longer than the other side's is given up."""
+        self._take_turns(workers, wary)
+        return self._finish(paired_change)
 
-    def ask(self, request: object) -> Any:
-        self._freeze(False)
-        answer = self.worker.ask(request, self.seconds_until_hung)
-        self._freeze(True)
-        return answer
+    def one_at_a_time(
+        self, start: Callable[[int], AbstractContextManager[Workers]]
+    ) -> list[ProcessRun]:
+        """For a state that needs a lock or a port, so that one side must be gone first."""
+        for side in self._random.choice([(0, 1), (1, 0)]):
+            if side not in self.runs:
+                with start(side) as workers:
+                    self._take_turns(workers, wary=False)
+        return self._finish(lambda ref, cmp: math.log(median(cmp) / median(ref)))
 
-    def _freeze(self, frozen: bool) -> None:
-        if _CAN_STOP:
-            self.worker.freeze(frozen)
+    def _take_turns(self, workers: Workers, wary: bool) -> None:
+        hang_limit = patience = self._states[1].limits.seconds_until_hung
 
+        def in_random_order() -> list[int]:
+            order = self._random.choice([(0, 1), (1, 0)])
+            return [side for side in order if side in workers and side not in self.runs]
 
-def take_turns(
-    workers: Sequence[SideWorker],
-    states: Sequence[PlannedState],
-    pair: int,
-    generator: random.Random,
-    now: Callable[[], float],
-) -> list[ProcessRun]:
-    """One state on both sides: set up, then take turns in random order. A run for each."""
-    ended: dict[int, ProcessRun] = {}
-    figures: tuple[list[float], list[float]] = [], []
+        def ask(side: int, request: object, seconds: float = hang_limit) -> float | None:
+            if isinstance(answer := workers[side].ask(request, seconds), Turn):
+                return answer.figure
+            self.runs[side] = answer
+            return None
 
-    def ask_each(requests: Sequence[object]) -> dict[int, float | None]:
-        answers = {}
-        for side in generator.choice([(0, 1), (1, 0)]):
-            if side not in ended:
-                if isinstance(answer := workers[side].ask(requests[side]), Turn):
-                    answers[side] = answer.figure
-                else:
-                    ended[side] = answer
-        return answers
+        for side in in_random_order():
+            began, state = self._now(), self._states[side]
+            ask(side, OpenState(state.target, state.limits), patience)
+            if wary and side not in self.runs:
+                patience = min(hang_limit, 3 + 5 * (self._now() - began))
+        began, turns = self._now(), 0
+        while sides := in_random_order():
+            figures = {side: ask(side, TakeTurn(self._core)) for side in sides}
+            if len(figures) == len(workers) and all(figures.values()):
+                for side, figure in figures.items():
+                    self._figures[side].append(figure or 0)
+            turns, elapsed = turns + 1, self._now() - began
+            if elapsed >= (PAIR_SECONDS if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
+                break
+        for side in in_random_order():
+            ask(side, CloseState())
 
-    for worker in workers:
-        worker.seconds_until_hung = states[1].limits.seconds_until_hung
-    ask_each([OpenState(state.target, state.limits) for state in states])
-    single = all(state.target.threads == 1 for state in states)
-    cores = sorted(os.sched_getaffinity(0)) if single and sys.platform == "linux" else [None]
-    core, began, turns = generator.choice(cores), now(), 0
-    while len(ended) < 2:
-        answers = ask_each([TakeTurn(core)] * 2)
-        if (before := answers.get(0)) and (after := answers.get(1)):
-            figures[0].append(before)
-            figures[1].append(after)
-        turns, elapsed = turns + 1, now() - began
-        if elapsed >= (PAIR_SECONDS if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
-            break
-    ask_each([CloseState()] * 2)
-    runs, over = [ended[0], ended[1]], ended[0].final or ended[1].final  # one skipped or failed
-    for side, run in enumerate(runs):
-        run.final = over
-        if figures[0] and isinstance(run, Measured):
-            paired = median(figures[0]) * math.exp(side * paired_change(*figures))
-            run.replicate |= {"pair": pair, "paired": paired}
-    return runs
+    def _finish(self, change: Callable[[list[float], list[float]], float]) -> list[ProcessRun]:
+        runs = [self.runs[0], self.runs[1]]
+        over = runs[0].final or runs[1].final  # one skipped or failed
+        for side, run in enumerate(runs):
+            run.final = over
+            if all(self._figures) and isinstance(run, Measured):
+                paired = median(self._figures[0]) * math.exp(side * change(*self._figures))
+                run.replicate |= {"pair": self._number, "paired": paired}
+        return runs

@@ -19,9 +19,9 @@ from msgspec import Struct
 from benchjson import __version__, deps
 from benchjson.running import provenance
 from benchjson.running.cluster.bundle import Bundle
-from benchjson.running.local import Replication, measure_states
+from benchjson.running.local import Replication, list_states, measure_states
 from benchjson.running.measurements import Measurements
-from benchjson.running.messages import Failed, GpuInfo, Inventory, ListStates, ProcessRun
+from benchjson.running.messages import Failed, GpuInfo, Inventory, ProcessRun
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import MALLOC_SETTINGS, Worker, encode_message
 from benchjson.sides.scratch import try_lock
@@ -52,7 +52,7 @@ def describe_worker(packed: bytes, files: list[str], with_gpus: bool, seconds: f
     with beside_others(None, _check_still_wanted), _unpacked(packed) as (root, start):
         paths = [os.path.join(root, name) for name in files]
         with start(1) as worker:
-            inventory, error = worker.ask(ListStates(paths, with_gpus), seconds), None
+            inventory, error = list_states(worker, start, paths, with_gpus, seconds), None
         if isinstance(inventory, Failed):
             error, inventory = inventory.reason.replace(root + os.sep, ""), Inventory()
     inventory.benchmarks, inventory.local_code = [], []

@@ -121,15 +121,19 @@ def _run_state(
             declared = suite.run(target, measure)
         if not runs:
             raise UsageError("the benchmark did not finish a state.exec; end it with one")
-    except Skip as skip:
-        return Skipped(str(skip) or "no reason given", setup=elapsed())
     except BaseException as error:
-        # It may have left a context open or CUDA in an error state, which must cost no other state.
-        spoiled = target.device != "cpu" or not isinstance(error, AssertionError | UsageError)
-        return Failed(describe_failure(error), spoiled, setup=elapsed())
+        return failure_of(error, target, elapsed())
     runs[0].counts = declared.counts
     runs[0].readings |= declared.readings
     return runs[0]
+
+
+def failure_of(error: BaseException, target: Target, setup: float = 0.0) -> Skipped | Failed:
+    if isinstance(error, Skip):
+        return Skipped(str(error) or "no reason given", setup=setup)
+    # It may have left a context open or CUDA in an error state, which must cost no other state.
+    spoiled = target.device != "cpu" or not isinstance(error, AssertionError | UsageError)
+    return Failed(describe_failure(error), spoiled, setup=setup)
 
 
 def _warm_up(timer: BaseTimer, limits: Limits) -> None:

@@ -20,18 +20,19 @@ from benchjson.running.messages import (
     CloseState,
     Exit,
     Failed,
+    Inspect,
     Inventory,
-    ListOrigins,
     ListStates,
     Measure,
     OpenState,
+    Prepare,
     Turn,
 )
 from benchjson.running.worker.measuring import measure_state, serve_turns
-from benchjson.sides.relocation import BecomeSide, Relocator
+from benchjson.sides.activation import ACTIVE, Relocator
 from benchjson.suites.files import load_suite
 from benchjson.suites.protocol import Suite
-from benchjson.suites.user_code import add_import_root, describe_failure
+from benchjson.suites.user_code import describe_failure
 from benchjson.timers import torch_gpu
 from benchjson.timers.clock import Clocks
 from benchjson.timers.isolation import settle_imports
@@ -74,10 +75,7 @@ class Channel:
     def _listen(self) -> None:
         for line in self._incoming:
             self._requests.put(line)
-        # The parent is gone. Take along whatever the benchmark started.
-        if sys.platform != "win32":
-            os.killpg(0, signal.SIGKILL)
-        os._exit(0)
+        os._exit(0)  # the parent is gone
 
 
 def serve() -> None:
@@ -100,14 +98,19 @@ def serve() -> None:
                     loader.suite(path)
                 suite = loader.suite(request.target.file)
                 channel.send(measure_state(suite, request, Clocks()))
-            case BecomeSide() as side:
-                loader.become(side)
+            case Prepare() as pair:
+                loader.prepare(pair.files)
                 channel.send(Turn())
             case OpenState() as opened:
                 suite = loader.suite(opened.target.file)
                 channel.send(serve_turns(suite, opened, Clocks(), exchange))
-            case ListOrigins() if loader.relocator:
-                channel.send(loader.relocator.origins())
+            case Inspect() as once:
+                from benchjson.running.worker.inspection import inspect_state
+
+                suite = loader.suite(once.target.file)
+                channel.send(
+                    suite if isinstance(suite, Failed) else inspect_state(suite, once, Clocks())
+                )
             case Exit():
                 return  # by the ordinary way out, so that profilers write their traces
             case other:
@@ -134,28 +137,27 @@ def _protect_the_parent() -> None:
 
 class Loader:
     def __init__(self) -> None:
-        self.relocator: Relocator | None = None
+        # A cluster's workers have none.
+        self._side: Relocator | None = getattr(sys.modules.get(ACTIVE), "relocator", None)
+        if self._side:
+            self._side.process = "worker"
         self._suites: dict[str, Suite | Failed] = {}
         self._padding: list[bytes] = []
 
-    def become(self, side: BecomeSide) -> None:
+    def prepare(self, files: list[str]) -> None:
         # Else each side's paths would give it one memory layout, lucky or not, in every pair.
         self._padding = [bytes(random.randrange(1, 700)) for _ in range(random.randrange(2000))]
-        self.relocator = Relocator(side)
-        sys.meta_path.insert(0, self.relocator)
-        for root in filter(os.path.isdir, side.import_roots):
-            add_import_root(root)
-        for path in side.files:
+        for path in files:
             self.suite(path)
 
     def suite(self, path: str) -> Suite | Failed:
         """A file that cannot be imported fails its own states only, when they are asked for."""
         if path not in self._suites:
-            # What the file finds relative to itself must be this side's.
-            moved = self.relocator.moved(path) if self.relocator else path
+            copy = self._side.layout.moved(path) if self._side else path
+            if self._side:
+                self._side.log("import", copy)
             try:
-                seen_as = moved if os.path.isdir(os.path.dirname(moved)) else path
-                self._suites[path] = load_suite(path, seen_as)
+                self._suites[path] = load_suite(path, copy)
             except BaseException as error:
                 self._suites[path] = Failed(describe_failure(error))
             settle_imports()
@@ -173,7 +175,8 @@ class Loader:
             except Exception as error:
                 return Failed(describe_failure(error))
         found.versions = _versions(bool(found.gpus))
-        found.local_code = _local_code([os.getcwd(), *map(os.path.dirname, request.files)])
+        places = [os.getcwd(), *map(os.path.dirname, request.files)]
+        found.local_code = _local_code([*places, self._side.layout.tree] if self._side else places)
         return found
 
 

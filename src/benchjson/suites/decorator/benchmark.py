@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from benchjson.errors import UsageError
@@ -15,19 +16,23 @@ from benchjson.suites.decorator.axes import (
     unfilled_parameters,
     value_of_new_label,
 )
+from benchjson.suites.decorator.finding import defines_benchmarks
 from benchjson.suites.decorator.spaces import Point, SpaceLike, as_space
 from benchjson.suites.decorator.state import State
-from benchjson.suites.protocol import MAX_STATES, THREADS_AXIS, Declared, Label, Target, Work
+from benchjson.suites.protocol import (
+    MAX_STATES,
+    THREADS_AXIS,
+    Declared,
+    Label,
+    ListedBenchmark,
+    ListedPoint,
+    Target,
+    Work,
+)
+from benchjson.suites.user_code import import_file
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-import ast
-import os
-import warnings
-
-from benchjson.suites.protocol import ListedBenchmark, ListedPoint
-from benchjson.suites.user_code import import_file
 
 MODULE_ATTRIBUTE = "__benchmarks__"  # where a module keeps those that it defines
 
@@ -44,6 +49,7 @@ class Benchmark:
     isolate: bool
     limits: dict[str, Any]
     choices: dict[str, dict[Label, Choice]] = field(default_factory=dict)  # by axis and label
+    line: int = 0
 
     def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
         axes = self._values_at(target.labels) | {THREADS_AXIS: target.threads}
@@ -117,18 +123,20 @@ def benchmark(
         label = name or function.__name__
         made = Benchmark(function, label, [], kinds, counts, isolate, dict(limits))
         _add_points(made, space)
-        _calling_module().setdefault(MODULE_ATTRIBUTE, []).append(made)
+        module = _calling_module()
+        made.line = module.f_lineno
+        module.f_globals.setdefault(MODULE_ATTRIBUTE, []).append(made)
         return function
 
     return register
 
 
-def _calling_module() -> dict[str, Any]:
+def _calling_module() -> FrameType:
     """Not the function's own module: a helper may make benchmarks for the file that calls it."""
     frame = sys._getframe()
     while frame.f_back and frame.f_code.co_name != "<module>":
         frame = frame.f_back
-    return frame.f_globals
+    return frame
 
 
 def _listed(values: Any) -> list[Any]:
@@ -168,26 +176,12 @@ def _equal(a: Any, b: Any) -> bool:
 class DecoratorSuite:
     @staticmethod
     def claims(path: str) -> bool:
-        with open(path, "rb") as file:
-            source = file.read()
-        if os.path.basename(path).startswith("_") or b"benchjson" not in source:
-            return False
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the import will give them
-                nodes = list(ast.walk(ast.parse(source)))
-        except (SyntaxError, ValueError, RecursionError):
-            return b"benchmark" in source  # so that its error is reported, and not passed over
-        used = [node.func for node in nodes if isinstance(node, ast.Call)]
-        used += [marker for node in nodes for marker in getattr(node, "decorator_list", ())]
-        aliases = (node for node in nodes if isinstance(node, ast.alias))
-        names = {"benchmark", *(a.asname for a in aliases if a.name == "benchmark" and a.asname)}
-        return any(getattr(node, "attr", getattr(node, "id", None)) in names for node in used)
+        return defines_benchmarks(path)
 
     def __init__(self, path: str, seen_as: str) -> None:
         self._path = path
         self._benchmarks: dict[str, Benchmark] = {}
-        for made in vars(import_file(path, seen_as)).get(MODULE_ATTRIBUTE, ()):
+        for made in vars(import_file(seen_as)).get(MODULE_ATTRIBUTE, ()):
             if self._benchmarks.setdefault(made.name, made) is not made:
                 raise UsageError(f"two benchmarks are called {made.name!r}; give one a name=")
 
@@ -214,4 +208,5 @@ def _as_listed(path: str, made: Benchmark) -> ListedBenchmark:
         threads=made.threads,
         isolate=made.isolate,
         limits=made.limits,
+        line=made.line,
     )

@@ -1,0 +1,144 @@
+"""The two sides' workers, and the checks that each runs its own code."""
+
+import contextlib
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from benchjson.errors import Warnings
+from benchjson.results.identity import grouped
+from benchjson.running.messages import Failed, Inspect, Inspected, Inventory, ListStates, Prepare
+from benchjson.running.plan import PlannedState
+from benchjson.running.process import Worker
+from benchjson.sides.activation import AUDIT_VARIABLE
+from benchjson.sides.checks import Guard
+from benchjson.sides.sharing import SharedFiles
+from benchjson.sides.side import Side
+from benchjson.suites.files import import_groups
+
+_START_SECONDS = 300
+
+# Only Linux is sure to end a stopped worker whose parent dies. Elsewhere, thread pools are asked
+# to sleep as soon as they are idle.
+_CAN_STOP = sys.platform == "linux"
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
+Listing = dict[str, Inventory | Failed]  # by file
+
+
+class SideWorker:
+    """One side's worker. It is frozen whenever it is not answering."""
+
+    def __init__(self, side: Side, threads: int, env: dict[str, str], files: list[str]) -> None:
+        env = ({} if _CAN_STOP else _NO_SPINNING) | env | side.variables()
+        self.worker = Worker(threads, side.python, env, side.directory)
+        self.worker.send(Prepare(files))
+        self.lost: Failed | None = None  # why it never became ready
+
+    def wait_until_ready(self, seconds: float) -> None:
+        if isinstance(answer := self.worker.receive(seconds), Failed):
+            self.lost = answer
+        self._freeze(True)
+
+    def ask(self, request: object, seconds: float) -> Any:
+        if self.lost:
+            return Failed(self.lost.reason, spoiled=True)
+        self._freeze(False)
+        answer = self.worker.ask(request, seconds)
+        self._freeze(True)
+        return answer
+
+    def _freeze(self, frozen: bool) -> None:
+        if _CAN_STOP:
+            self.worker.freeze(frozen)
+
+
+class WorkerPairs:
+    def __init__(
+        self, sides: tuple[Side, Side], files: list[str], shared: SharedFiles, guard: Guard
+    ) -> None:
+        self.sides, self.shared, self.random = sides, shared, random.Random()
+        self.start_seconds = 0.0  # what a fresh pair costs before it measures
+        self._guard, self._files, self._groups = guard, files, import_groups(files)
+        self._spare: SideWorker | None = None  # ref's, from listing
+
+    def list_states(self, with_gpus: bool) -> tuple[Listing, Listing]:
+        """One side at a time, since a file may take a lock as it is imported."""
+        found: tuple[Listing, Listing] = {}, {}
+        for side in (1, 0):
+            for files in self._groups:
+                self.close()
+                began, worker = time.monotonic(), self._inspector(side)
+                for file in files:
+                    found[side][file] = worker.ask(ListStates([file], with_gpus), _START_SECONDS)
+                self.start_seconds += (time.monotonic() - began) * side
+        self._guard.check()
+        if len(self._groups) > 1 or any(isinstance(one, Failed) for one in found[0].values()):
+            self.close()
+        return {file: found[0][file] for file in self._files}, {
+            file: found[1][file] for file in self._files
+        }
+
+    def inspect(self, states: Sequence[PlannedState]) -> set[int]:
+        """Calls each state once on ref, and sees what it uses. Gives those that fail."""
+        reached, failed = Inspected(), set()
+        numbered = [] if self.sides[0].is_in_place else list(enumerate(states))
+        for group in grouped(numbered, lambda item: item[1].import_group):
+            for number, state in (item for item in group if not item[1].skip_reason):
+                request = Inspect(state.target, state.limits, self.shared.has_changed_code)
+                worker = self._spare or self._inspector(0)
+                answer = worker.ask(request, state.limits.seconds_until_hung)
+                if isinstance(answer, Inspected):
+                    for kind, files in vars(answer).items():
+                        for file, lines in files.items():
+                            getattr(reached, kind).setdefault(file, []).extend(lines)
+                elif isinstance(answer, Failed):
+                    failed.add(number)
+                    self.close() if answer.spoiled else None
+            self.close()
+        self.close()
+        self._guard.check()
+        self.shared.split_timed_code(reached.timed, reached.callers)
+        return failed
+
+    def _inspector(self, side: int) -> SideWorker:
+        audit = {} if side or self.sides[0].is_in_place else {AUDIT_VARIABLE: "1"}
+        self._spare = SideWorker(self.sides[side], 1, audit, [])
+        self._spare.wait_until_ready(_START_SECONDS)
+        return self._spare
+
+    def close(self) -> None:
+        if self._spare:
+            self._spare.worker.close()
+            self._spare = None
+
+    def hash_seed(self) -> str:
+        """Both sides of a pair get the same, so that its effect cancels."""
+        return os.environ.get("PYTHONHASHSEED", str(self.random.randrange(1, 2**32)))
+
+    @contextlib.contextmanager
+    def start(
+        self, threads: dict[int, int], files: list[str], hash_seed: str, wary: bool = False
+    ) -> Iterator[dict[int, SideWorker]]:
+        """Workers for the sides in `threads`. If `wary`, one may wait for the other's lock."""
+        workers: dict[int, SideWorker] = {}
+        try:
+            for side, count in threads.items():
+                env = {"PYTHONHASHSEED": hash_seed}
+                workers[side] = SideWorker(self.sides[side], count, env, files)
+            for worker in workers.values():  # importing is not measured, so they do it at once
+                worker.wait_until_ready(3 + 5 * self.start_seconds if wary else _START_SECONDS)
+            yield workers
+        finally:
+            for worker in workers.values():
+                worker.worker.dismiss()
+            for worker in workers.values():
+                worker.worker.close()
+        self._guard.check()
+
+    def check_benchmarks(self, warnings: Warnings) -> None:
+        self._guard.check_benchmarks(self.shared.paths, warnings)
+        self.shared.explain(warnings)

@@ -1,0 +1,105 @@
+"""Starting the user's code so that nothing of it outlives us."""
+
+import contextlib
+import math
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+POLL_SECONDS = 0.5
+
+_MARKER = f"BENCHJSON_RUN_{os.urandom(6).hex()}"
+_LINES_OF_OUTPUT_SHOWN = 5
+
+
+class Outcome(NamedTuple):
+    status: int | None  # None if it hung, and was killed
+    output: str
+
+    def __str__(self) -> str:
+        tail = " | ".join(
+            map(str.strip, self.output.strip().splitlines()[-_LINES_OF_OUTPUT_SHOWN:])
+        )
+        end = "it hung" if self.status is None else f"exit status {self.status}"
+        return end + (f", after: {tail[-600:]}" if tail else "")
+
+
+def start(
+    command: str | list[str], env: Mapping[str, str], **options: Any
+) -> "subprocess.Popen[bytes]":
+    """In a session of its own, since Ctrl-C is ours to handle. End it with `kill`."""
+    _tell_watchdog(0)
+    process = subprocess.Popen(
+        command,
+        shell=isinstance(command, str),
+        env={**env, _MARKER: "1"},
+        start_new_session=True,
+        **options,
+    )
+    _tell_watchdog(process.pid)
+    return process
+
+
+def kill(process: "subprocess.Popen[bytes]") -> None:
+    """With all that it started."""
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    _tell_watchdog(-process.pid)
+    process.wait()
+
+
+def run(
+    command: str | list[str], env: Mapping[str, str], directory: str, seconds: float = math.inf
+) -> Outcome:
+    # Not a pipe, which a daemon that it starts would keep open.
+    with tempfile.TemporaryFile() as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
+        process, status = start(command, env, cwd=directory, **streams), None
+        try:
+            for timeout in polls(seconds):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    status = process.wait(timeout)
+                    break
+        finally:
+            kill(process)
+        output.seek(max(output.seek(0, os.SEEK_END) - (1 << 16), 0))
+        return Outcome(status, output.read().decode(errors="replace"))
+
+
+def polls(seconds: float) -> Iterator[float]:
+    """Short timeouts that add up to `seconds`. A pause of ours, as by Ctrl-Z, does not count."""
+    while seconds > 0:
+        began = time.monotonic()
+        yield min(seconds, POLL_SECONDS)
+        elapsed = time.monotonic() - began
+        seconds -= elapsed if elapsed < 2 * POLL_SECONDS else 0
+
+
+def _tell_watchdog(group: int) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.write(_watchdog(os.getpid()), b"%d\n" % group)
+
+
+@cache
+def _watchdog(parent: int) -> int:
+    """The pipe to it."""
+    reading, writing = os.pipe()
+    script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "watchdog.py")
+    streams = [
+        (os.POSIX_SPAWN_DUP2, reading, 0),
+        *((os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)),
+    ]
+    command = [sys.executable, "-I", "-S", script, _MARKER]
+    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    os.close(reading)
+    return writing
