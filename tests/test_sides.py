@@ -9,6 +9,7 @@ import sys
 import venv
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,6 +17,7 @@ import benchjson
 from benchjson.sides import cache
 from benchjson.sides.interpreter import describe_interpreter
 from benchjson.sides.projects import find_projects
+from benchjson.sides.trees import list_files
 
 from builders import benchmark as benchmark_entry
 from builders import gpu, result, state
@@ -169,6 +171,15 @@ def test_a_fallback_for_an_ignored_build_product_stops_the_run(costs):
     with pytest.raises(benchjson.SharedCodeError, match=r"lacks pkg/fast\.py, which git ignores"):
         costs()
     assert costs(build="cp fast.in pkg/fast.py")[0] == [1, 2]
+
+
+def test_a_changed_source_of_a_library_that_no_side_has_stops_the_run(costs):
+    changed("kernel.c", **{"lib.py": "COST = 5", ".gitignore": "out/"})
+    benchmark("lib.COST", "import lib")
+    assert "neither side loaded a build of kernel.c" in costs()[1]
+    put({"out/libkernel.so": ""})
+    with pytest.raises(benchjson.SharedCodeError, match=r"your tree has out/libkernel\.so"):
+        costs()
 
 
 def test_ignored_data_of_the_benchmarks_reaches_both_sides(costs):
@@ -353,8 +364,36 @@ HATCH = "[build-system]\nbuild-backend = 'hatchling.build'\n"
 )
 def test_which_projects_need_building(name, text, needed):
     put({name: text})
+    assert needs_building() == needed
+
+
+def needs_building():
     here, python = str(Path.cwd()), describe_interpreter(sys.executable, {})
-    assert bool(find_projects(here, [name], [here], python, "")[1]) == needed
+    side = SimpleNamespace(
+        tree=here, original=here, files=list_files(here), interpreter=python, is_in_place=False
+    )
+    return bool(find_projects(side, [here], "")[1])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pkg/made.py": ""},
+        {"pkg/__init__.py": "from importlib.metadata import *\nV = version('pkg')"},
+    ],
+    ids=["ignored module", "metadata"],
+)
+def test_a_package_that_shows_that_it_needs_building(files):
+    commit(
+        {
+            "pyproject.toml": "[project]\nname = 'pkg'",
+            "pkg/__init__.py": "",
+            ".gitignore": "made.py",
+        }
+    )
+    assert not needs_building()
+    put(files)
+    assert needs_building()
 
 
 # Git
@@ -472,6 +511,13 @@ def test_a_run_stops_when_its_code_changes_and_resumes_only_with_the_same(comman
     put({"late.py": "COST = 1"})
     assert command("run", *RUN, "-o", "out.json", "--resume").status == 0
     assert cost_in("out.json") == 1
+
+
+def test_a_module_that_the_benchmark_writes_itself_does_not_stop_a_run(command):
+    commit()
+    put({"made.py": "left by the last run"})
+    benchmark("made.COST", "open('made.py', 'w').write(f'COST = 1 # {os.getpid()}')\nimport made")
+    assert command("run", *RUN, "-o", "out.json").status == 0
 
 
 def test_a_switch_of_branch_that_only_changes_data_stops_a_run(command):

@@ -80,7 +80,7 @@ def list_benchmarks(
     files, sharding = find_benchmark_files(paths), _sharding(shard, balance)
     how = RunOptions(build=build)
     with (
-        open_side(files, how, Warnings()) as side,
+        open_side(files, how, Warnings()) as (side, _),
         open_runner(side, files, Choices(options), how) as runner,
     ):
         plan, _ = sharding.take(runner.plan)

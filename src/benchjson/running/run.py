@@ -84,8 +84,7 @@ def run_benchmarks(
         )
         if finished:
             return path
-        side = stack.enter_context(open_side(files, options, warnings))
-        watch = Watch(side)
+        side, watch = stack.enter_context(open_side(files, options, warnings))
         runner = stack.enter_context(open_runner(side, files, choices, options))
         replication = choose_replication(options.processes, len(runner.plan.states))
         plan, shard = sharding.take(runner.plan)
@@ -141,7 +140,9 @@ def _check_code(
 
 
 @contextlib.contextmanager
-def open_side(files: list[str], options: RunOptions, warnings: Warnings) -> Iterator[Side]:
+def open_side(
+    files: list[str], options: RunOptions, warnings: Warnings
+) -> Iterator[tuple[Side, Watch]]:
     with scratch_directory() as scratch:
         build = options.build and options.cluster is None
         how = Preparation(scratch, files, build, warnings, announcer(options.progress))

@@ -32,7 +32,7 @@ class Layout:
     shared: "list[str]"  # the benchmarks' own folders
     original: str  # the user's directory that `tree` is, or stands for
     other_trees: "list[str]"
-    not_in_trees: "list[str]"  # a virtual environment, or benchjson, may lie inside the user's
+    not_in_trees: "list[str]"  # an environment, benchjson or our scratch may lie in the user's
     log: str
     launcher: str  # a Python that gets this side even with -I or an empty environment
     prefixes: "list[str]"  # of the user's environment

@@ -19,17 +19,16 @@ from benchjson.sides.side import Side
 from benchjson.sides.trees import copy_tree
 
 _CHANGES_A_BUILD = re.compile(r"CC|CXX|\w*FLAGS|(CMAKE|CUDA|TORCH|SKBUILD|SETUPTOOLS|HATCH)_\w+")
+_AN_ERROR = re.compile(r"(?i)error(\[\w+\])?:|CMake Error")
 _PIP_WORDS = re.compile(
     r"\s*(note:|hint:|error: (subprocess|metadata)|[\xd7│╰\[]|ERROR: (Failed|Could not b)"
     r"|Failed to build|See above|$)"
 )
 
 
-def build_side(
-    side: Side, projects: list[Project], announce: Callable[[str], None], escape: str
-) -> None:
-    """Fills `side.built`, from the cache if it can. `escape` says how to do without."""
-    key = _key(side, projects)
+def build_side(side: Side, projects: list[Project], announce: Callable[[str], None]) -> None:
+    """Fills `side.built`, from the cache if it can."""
+    key, side.was_built = _key(side, projects), True
     if cache.fetch(key, side.built):
         return
     # In a copy, since a side from the cache would lack what a build leaves in its tree.
@@ -40,11 +39,12 @@ def build_side(
     else:
         shutil.copytree(side.tree, source, symlinks=True)
     for number, project in enumerate(projects):
-        what = f"{project.name or project.directory or 'the project'} for {side.title}"
+        what = f"{project.name} for {side.title}"
         announce(f"building {what}")
         target = os.path.join(work, f".built-{number}")
         directory = os.path.join(source, project.directory)
         if failure := _build(project, directory, target, side):
+            escape = "--no-build uses it as it is" if side.is_in_place else "see --build"
             raise UsageError(f"cannot build {what}: {failure}; {escape}")
         shutil.copytree(target, side.built, symlinks=True, dirs_exist_ok=True)
     shutil.rmtree(work, ignore_errors=True)
@@ -61,9 +61,7 @@ def _build(project: Project, source: str, target: str, side: Side) -> processes.
         command += ["--quiet", "--no-input", "--disable-pip-version-check", "--no-compile"]
         command += ["--root-user-action=ignore", "--no-user", "--target", directory, *arguments]
         done = processes.run(command, env | variables, side.home)
-        lines = [line for line in done.output.splitlines() if not _PIP_WORDS.match(line)]
-        errors = [line for line in lines if re.search(r"(?i)error\b", line)]
-        return done._replace(output="\n".join(errors or lines))
+        return done._replace(output=_cause(done.output))
 
     missing = list(_missing(project.requires, python))
     done = install(tools, *missing) if missing else processes.Outcome(0, "")
@@ -77,6 +75,13 @@ def _build(project: Project, source: str, target: str, side: Side) -> processes.
     if done.status == 0 or install(target, "--no-deps", "--use-pep517", source).status == 0:
         return None
     return done
+
+
+def _cause(output: str) -> str:
+    """The backend's first error, without pip's words around it."""
+    lines = [line for line in output.splitlines() if not _PIP_WORDS.match(line)]
+    first = next((n for n, line in enumerate(lines) if _AN_ERROR.search(line)), None)
+    return "\n".join(lines if first is None else lines[first : first + 3])
 
 
 def _missing(requires: list[str], python: Interpreter) -> Iterable[str]:

@@ -12,11 +12,19 @@ from benchjson.errors import SharedCodeError, Warnings, some_of
 from benchjson.paths import OUR_CODE, is_inside, is_installed
 from benchjson.sides.projects import ASIDE
 from benchjson.sides.side import PLACEHOLDER, Load, Side
-from benchjson.sides.trees import NATIVE_CODE, NATIVE_SOURCE, differ, is_code
+from benchjson.sides.trees import (
+    NATIVE_CODE,
+    NATIVE_SOURCE,
+    differ,
+    ignored_paths,
+    is_code,
+    walk_files,
+)
 from benchjson.sides.watch import Watch
 
 # Programs that run whatever they find in the working directory.
 _LAUNCHER = re.compile(r"((ba|z)?sh|c?make|ninja|bazel|cargo|go)(\.exe)?")
+_LIBRARY = re.compile(r"\.(so|pyd|dll|dylib)$")
 _ESCAPE = "--trust-sides skips this check"
 
 
@@ -81,7 +89,8 @@ class Guard:
         relative = os.path.relpath(path, tree) if tree else ""
         if load.kind == "missing":
             is_harmless = relative in self._files or "version" in load.module.rpartition(".")[2]
-            if tree and not (is_harmless or os.path.isdir(side.built)):
+            is_built = os.path.exists(os.path.join(side.built, load.module.partition(".")[0]))
+            if tree and not (is_harmless or is_built):
                 yield (
                     f"{side.title} lacks {relative}, which git ignores, and would run without it; "
                     "make it in each side with --build CMD"
@@ -171,14 +180,23 @@ class Guard:
         for side, own, other in zip(self._sides, compiled, compiled[::-1], strict=True):
             if alone := [name for name in own if name and name not in other]:
                 warnings.add("unlike sides", f"only {side.name} has a compiled {some_of(alone)}")
-        changed = [] if any(compiled) else sorted(filter(self._differs, self._native_sources))
+        changed = (
+            []
+            if any(compiled) or self._sides[1].was_built
+            else sorted(filter(self._differs, self._native_sources))
+        )
         opened = (os.path.join(s.tree, p) in s.loads for s in self._sides for p in changed)
         if changed and not any(opened):
-            warnings.add(
-                "shared code",
-                f"neither side loaded a build of {some_of(changed)}, in which they differ; "
-                "if the benchmarks depend on that, pass --build",
-            )
+            text = f"neither side loaded a build of {some_of(changed)}, in which they differ"
+            tree = self._sides[1].original
+            ignored = [os.path.join(tree, path) for path in ignored_paths(tree)]
+            ignored += [os.path.join(d, p) for d in ignored for p in walk_files(d)]
+            if library := next(filter(_LIBRARY.search, ignored), None):
+                raise SharedCodeError(
+                    f"{text}, although your tree has {os.path.relpath(library, tree)}; make that "
+                    f"in each side with --build CMD; {_ESCAPE}"
+                )
+            warnings.add("shared code", f"{text}; if the benchmarks need one, pass --build")
 
     def check_command_line(self, command: str) -> None:
         """Before it runs: a path into the user's tree would be the same file for both sides."""

@@ -22,9 +22,10 @@ from benchjson.sides.git import (
     resolve_revision,
 )
 from benchjson.sides.interpreter import describe_interpreter
-from benchjson.sides.projects import CONFIGURATIONS, Project, find_projects, is_built_in_place
+from benchjson.sides.projects import CONFIGURATIONS, find_projects, is_built_in_place
 from benchjson.sides.sharing import SharedFiles
 from benchjson.sides.side import Side
+from benchjson.sides.watch import Watch
 
 
 class SideChoice(Struct):
@@ -63,7 +64,7 @@ class _Source(Struct):
     in_git: bool = True
 
 
-def prepare_working_tree(how: Preparation, outputs: Sequence[str]) -> Side:
+def prepare_working_tree(how: Preparation, outputs: Sequence[str]) -> tuple[Side, Watch]:
     """bench-run's side: the tree of the benchmarks, in place. `outputs` do not make it dirty."""
     here, repository = os.path.realpath(os.getcwd()), None
     try:
@@ -72,10 +73,10 @@ def prepare_working_tree(how: Preparation, outputs: Sequence[str]) -> Side:
         how.warnings.add("provenance", f"no commit is recorded; {error}")
     source = _Source(repository or here, in_git=bool(repository))
     side = _side(SideChoice("", None, None, {}), source, True, how.scratch, outputs)
-    side.directory = here
+    side.directory, watch = here, Watch(side)  # before a build, which may take long
     _build([side], how)
     side.install([], [])
-    return side
+    return side, watch
 
 
 def prepare_sides(
@@ -101,7 +102,7 @@ def prepare_sides(
         ):
             os.makedirs(place, exist_ok=True)
         side.directory = place if os.path.isdir(place) else side.tree
-    built = _build(sides, how)
+    _build(sides, how)
     shared = SharedFiles(sides, how.files)
     for side in sides:
         side.install([p for s in sides for p in (s.tree, s.original)], shared.folders)
@@ -110,11 +111,12 @@ def prepare_sides(
             if (done := side.shell(how.build, "--build")).status != 0:
                 raise UsageError(f"--build failed for {side.title}: {done}")
             side.forget_loads()
+            side.was_built = True
     if not in_place:
-        are_directories = not any(source.commit for source in sources)
-        _add_ignored(
-            sides, are_directories and not (built or isinstance(how.build, str)), shared, how
+        as_found = not any(source.commit for source in sources) and not any(
+            s.was_built for s in sides
         )
+        _add_ignored(sides, as_found, shared, how)
     return sides, shared
 
 
@@ -218,41 +220,21 @@ def _side(
     )
 
 
-def _build(sides: Sequence[Side], how: Preparation) -> bool:
-    """Gives each side its roots. Returns whether any was built."""
-    wanted: list[list[Project]] = []
-    mentions = how.mentions
+def _build(sides: Sequence[Side], how: Preparation) -> None:
+    """Gives each side its roots, and builds those of its projects that need it."""
+    mentions, files = how.mentions, [os.path.realpath(file) for file in how.files]
     for side in sides:
-        near = [side.directory]
-        for file in map(os.path.realpath, how.files):
-            near += (
-                [side.tree + file[len(side.original) :]] if is_inside(file, side.original) else []
-            )
-        roots, projects = find_projects(side.tree, side.files, near, side.interpreter, mentions)
-        first = [
-            path
-            for base in (side.directory, side.tree)
-            for path in (base, os.path.join(base, "src"))
-        ]
-        side.roots = list(dict.fromkeys([*first, *roots]))
-        if how.build is not True:
-            projects = []
-        elif side.is_in_place:
-            projects = [
-                p for p in projects if not is_built_in_place(p, side.tree, side.interpreter)
-            ]
-        wanted.append(projects)
-    for side, projects in zip(sides, wanted, strict=True):
-        if projects:
+        own = [side.tree + f[len(side.original) :] for f in files if is_inside(f, side.original)]
+        roots, projects = find_projects(side, [side.directory, *own], mentions)
+        bases = [(base, os.path.join(base, "src")) for base in (side.directory, side.tree)]
+        side.roots = list(dict.fromkeys([*bases[0], *bases[1], *roots]))
+        projects = projects if how.build is True else []
+        if projects := [
+            p for p in projects if not (side.is_in_place and is_built_in_place(p, side))
+        ]:
             from benchjson.sides.building import build_side
 
-            escape = (
-                "--no-build uses the code as it is"
-                if side.is_in_place
-                else "--build CMD builds it your way"
-            )
-            build_side(side, projects, how.announce, escape)
-    return any(wanted)
+            build_side(side, projects, how.announce)
 
 
 def _add_ignored(

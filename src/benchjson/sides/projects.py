@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from benchjson import deps
 from benchjson.paths import is_inside
-from benchjson.sides.interpreter import Interpreter, distribution_name
+from benchjson.sides.interpreter import distribution_name
+from benchjson.sides.side import Side
 from benchjson.sides.trees import NATIVE_SOURCE, ignored_paths, walk_files
 
 CONFIGURATIONS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -31,6 +32,7 @@ _MAKES_FILES = re.compile(
 _PLACES_FILES = re.compile(r"(^|\.)(package-dir|where|from|module-root|sources)(\.|$)")
 _SETUP_BUILDS = re.compile(
     r"ext_modules|cffi_modules|rust_extensions|skbuild|build_(py|ext|clib)\b|write_to|version_file"
+    r"""|write_text\(|open\(.*,\s*["']w"""
     r"""|package_dir\s*=(?!\s*(\{\s*(''|"")\s*:\s*["'](src|\.)/?["'],?\s*\}|=\s*(src|\.)\s))"""
 )
 _PLAIN_PLACES = ("", ".", "src")
@@ -38,21 +40,23 @@ _PLAIN_PLACES = ("", ".", "src")
 
 class Project(Struct):
     directory: str  # relative to the tree
-    name: str
+    name: str  # empty if nothing there says how to build it
     requires: list[str]  # to build
     needs_build: bool
 
 
-def find_projects(
-    tree: str, files: Collection[str], near: list[str], python: Interpreter, mentions: str
-) -> tuple[list[str], list[Project]]:
+def find_projects(side: Side, near: list[str], mentions: str) -> tuple[list[str], list[Project]]:
     """The directories to import from, and the projects to build.
 
     `near` are the working directory and those of the benchmarks, whose text is `mentions`.
     """
+    files, tree, python = side.files, side.tree, side.interpreter
     folders = {os.path.dirname(p) for p in files if os.path.basename(p) in CONFIGURATIONS}
     folders |= {p.partition(f"{os.sep}src{os.sep}")[0] for p in files if _is_in_src(p)}
     installed, roots, to_build = python.distributions() if folders else {}, [], []
+    # Code that git ignores inside a package was made by some build, whatever the settings say.
+    ignored = ignored_paths(side.original) if folders and not side.is_in_place else []
+    generated = [path for path in ignored if path.endswith((".py", ".so", ".pyd"))]
     for folder in sorted(folders, key=lambda folder: (len(folder), folder)):
         directory = os.path.normpath(os.path.join(tree, folder))
         is_near = any(is_inside(path, directory) for path in near)
@@ -60,8 +64,16 @@ def find_projects(
         if is_aside and not is_near:
             continue
         project = _read_project(directory, folder)
-        if project.needs_build:
-            names = "|".join(map(re.escape, filter(None, [project.name, *_packages(directory)])))
+        packages = _packages(directory)
+        inside = [os.path.relpath(package, tree) for package in packages]
+        if project.name and (
+            project.needs_build
+            or any(is_inside(path, package) for path in generated for package in inside)
+            or (project.name not in installed and any(map(_asks_for_its_version, packages)))
+        ):
+            names = "|".join(
+                map(re.escape, [project.name, *(package.name for package in packages)])
+            )
             is_used = project.name in installed or re.search(rf"\b({names})\b", mentions)
             if not (is_near or is_used):
                 continue
@@ -70,9 +82,12 @@ def find_projects(
     return roots, to_build
 
 
-def is_built_in_place(project: Project, tree: str, python: Interpreter) -> bool:
+def is_built_in_place(project: Project, side: Side) -> bool:
     """Whether the user's own build of it is there, and is newer than what it is compiled from."""
-    directory = os.path.normpath(os.path.join(tree, project.directory))
+    directory, python = (
+        os.path.normpath(os.path.join(side.tree, project.directory)),
+        side.interpreter,
+    )
     own = python.distributions().get(project.name)
     is_editable = bool(own and own.source() == (directory, True))
     files, ignored = walk_files(directory), tuple(ignored_paths(directory))
@@ -100,9 +115,18 @@ def _is_in_src(path: str) -> bool:
     return path.endswith("__init__.py") and f"{os.sep}src{os.sep}" in path
 
 
-def _packages(directory: str) -> list[str]:
+def _packages(directory: str) -> list[Path]:
     found = (Path(directory).glob(pattern) for pattern in ("*/__init__.py", "*/*/__init__.py"))
-    return [p.parent.name for paths in found for p in paths if not ASIDE.match(p.parent.name + "/")]
+    paths = (path for paths in found for path in paths)
+    return [p.parent for p in paths if not ASIDE.search(os.path.relpath(p, directory))]
+
+
+def _asks_for_its_version(package: Path) -> bool:
+    """Of its metadata, which only an installed package has, and without a fallback."""
+    text = (package / "__init__.py").read_bytes()
+    return bool(
+        re.search(rb"importlib.{1,8}metadata", text) and re.search(rb"(?m)^\w.*version\(", text)
+    )
 
 
 def _read_project(directory: str, folder: str) -> Project:
@@ -114,7 +138,9 @@ def _read_project(directory: str, folder: str) -> Project:
     with contextlib.suppress(ValueError):  # if it matters, the build or the import says so
         config = deps.toml().loads(texts["pyproject.toml"]) if texts["pyproject.toml"] else {}
     settings = dict(_flattened(config))
-    named = re.search(r"""\bname\s*=\s*["']?([\w.-]+)""", setup)
+    named = re.search(r"(?m)^name\s*=\s*([\w.-]+)", texts["setup.cfg"]) or re.search(
+        r"""(?i)\bname\s*=\s*["']([\w.-]+)""", texts["setup.py"]
+    )
     name = (
         settings.get("project.name.") or settings.get("tool.poetry.name.") or (named and named[1])
     )
@@ -123,9 +149,11 @@ def _read_project(directory: str, folder: str) -> Project:
     needs_build = (
         not backend.startswith(_COPYING)
         or Path(directory, "pdm_build.py").exists()
-        or bool(_SETUP_BUILDS.search(setup))
+        or (backend.startswith("setuptools") and bool(_SETUP_BUILDS.search(setup)))
         or any(_asks_for_a_build(key, value) for key, value in _flattened(config.get("tool", {})))
     )
+    if not name and (texts["setup.py"] or needs_build):
+        name = os.path.basename(directory)
     return Project(
         folder, distribution_name(str(name or "")), requires or ["setuptools"], needs_build
     )

@@ -7,12 +7,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any
 
 from benchjson import deps
 from benchjson.errors import UsageError
 
-_PREFIX = "benchjson-ab-"
+PREFIX = "benchjson-ab-"
 _OWNER_FILE = "owner"
 
 
@@ -22,17 +23,18 @@ def scratch_directory() -> Iterator[str]:
     disk, memory = tempfile.gettempdir(), ["/dev/shm"] if os.path.isdir("/dev/shm") else []
     for parent in (disk, *memory):
         for abandoned in filter(
-            _is_abandoned, glob.glob(os.path.join(glob.escape(parent), _PREFIX + "*"))
+            _is_abandoned, glob.glob(os.path.join(glob.escape(parent), PREFIX + "*"))
         ):
             shutil.rmtree(abandoned, ignore_errors=True)
     path = tempfile.mkdtemp(
-        prefix=f"{_PREFIX}{os.getpid()}-", dir=memory[0] if in_memory and memory else disk
+        prefix=f"{PREFIX}{os.getpid()}-", dir=memory[0] if in_memory and memory else disk
     )
     try:
         # A lock, because process ids are reused and mean nothing across containers.
         with open(os.path.join(path, _OWNER_FILE), "w") as owner:
             try_lock(owner)
             print(os.getpid(), file=owner, flush=True)
+            Path(path, ".gitignore").write_text("*\n")  # TMPDIR may lie in the user's tree
             yield os.path.realpath(path)
     finally:
         shutil.rmtree(path, ignore_errors=True)

@@ -42,6 +42,7 @@ class Side(Struct, kw_only=True):
     files: set[str]  # of its tree, before anything was built or added
     roots: list[str] = []
     has_own_products: bool = False  # the user's ignored files are this side's
+    was_built: bool = False  # by its backend or by a command
     layout: Layout | None = None
     loads: dict[str, Load] = {}  # by real path; `new_loads` adds to it
     _logged: set[bytes] = set()
@@ -71,7 +72,10 @@ class Side(Struct, kw_only=True):
             shared=[os.path.join(self.tree, folder) for folder in shared],
             original=self.original,
             other_trees=other_trees,
-            not_in_trees=[os.path.realpath(path) for path in (python.prefixes[0], OUR_CODE)],
+            not_in_trees=[
+                os.path.realpath(path)
+                for path in (python.prefixes[0], OUR_CODE, os.path.dirname(self.home))
+            ],
             log=os.path.join(self.home, "loads"),
             launcher=python.make_launcher(os.path.join(self.home, "env"), str(startup), scripts),
             prefixes=python.prefixes,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchjson.errors import UsageError
 from benchjson.sides.git import GitError, git, git_entries, run_git
+from benchjson.sides.scratch import PREFIX
 
 NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|cu|cuh|pyx|pxd|pxi|rs|f|f90|zig|go)$", re.I)
 NATIVE_CODE = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o|exe|ptx|cubin|fatbin|wasm|jar)$")
@@ -65,8 +66,11 @@ def ignored_paths(directory: str) -> list[str]:
 
 def _is_cache(path: str) -> bool:
     marks = ("pyvenv.cfg", "conda-meta")
-    return os.path.basename(path) in _CACHES or any(
-        os.path.exists(os.path.join(path, mark)) for mark in marks
+    name = os.path.basename(path)
+    return (
+        name in _CACHES
+        or name.startswith(PREFIX)
+        or any(os.path.exists(os.path.join(path, mark)) for mark in marks)
     )
 
 

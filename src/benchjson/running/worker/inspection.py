@@ -76,8 +76,8 @@ def _parts(value: Any) -> Iterable[object]:
         if _is_users(value.__code__):
             names = set(_names_in(value.__code__))
             parts += [*(value.__defaults__ or ()), *map(value.__globals__.get, names)]
-            modules = [vars(part) for part in parts if isinstance(part, ModuleType)]
-            parts += [module.get(name) for module in modules for name in names]
+            owners = [p if isinstance(p, ModuleType | type) else type(p) for p in parts]
+            parts += [vars(owner).get(name) for owner in set(owners) for name in names]
     return parts
 
 
