@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import venv
@@ -108,8 +109,8 @@ def test_a_finder_that_gives_a_folder_another_name(costs, environment):
 
 def test_a_monorepos_namespace_packages_win_over_installed_ones(costs, environment):
     pythons, packages = environment
-    plain = "[project]\nname = 'part'"
-    others = {"a/pyproject.toml": plain, "b/pyproject.toml": plain, "a/ns/one.py": "N = 10"}
+    others = {f"{name}/pyproject.toml": f"[project]\nname = '{name}'" for name in "ab"}
+    others["a/ns/one.py"] = "N = 10"
     changed("b/src/ns/two/__init__.py", **others)
     put({packages / "ns/two/__init__.py": "COST = 7", packages / "ns/three.py": "N = 100"})
     benchmark("one.N + two.COST + three.N", "from ns import one, two, three")
@@ -289,6 +290,21 @@ def test_a_benchmark_that_holds_a_lock(costs, tmp_path_factory, flags, at_import
     benchmark("hold() or lib.COST", head + "\nhold()" * at_import)
     found, warnings = costs()
     assert (found, "one at a time" in warnings) == ([1, 2], True)
+
+
+def test_a_benchmark_that_skips_when_its_port_is_taken(costs):
+    changed("lib.py")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    head = f"""
+        import functools, lib, socket
+        @functools.cache
+        def server():
+            try: return socket.create_server({address})
+            except OSError: return None
+    """
+    benchmark("lib.COST if server() else state.skip('taken')", head)
+    assert costs()[0] == [1, 2]
 
 
 # Building

@@ -73,7 +73,8 @@ def describe_commit(directory: str, commit: str) -> Checkout:
 
 def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
     head = describe_commit(directory, "HEAD")
-    if not (head.commit and (top := repository_root(directory))):
+    found = git(directory, "rev-parse", "--show-toplevel") if head.commit else None
+    if not (top := os.fsdecode(found or b"").rstrip("\n")):
         return Checkout()
     ours = {os.path.realpath(path) for path in outputs}
     edited, untracked = [], []

@@ -1,6 +1,5 @@
 """From what the user named to sides that are ready: checked out, built and installed."""
 
-import contextlib
 import os
 import shutil
 import sys
@@ -95,11 +94,7 @@ def prepare_sides(
     sides = first, second
     for side in sides:
         place = os.path.normpath(os.path.join(side.tree, os.path.relpath(here, home)))
-        if (
-            is_inside(place, side.tree)
-            and not in_place
-            and sources[0].original == sources[1].original
-        ):
+        if side.original == home:  # a revision may lack the working directory
             os.makedirs(place, exist_ok=True)
         side.directory = place if os.path.isdir(place) else side.tree
     _build(sides, how)
@@ -113,9 +108,7 @@ def prepare_sides(
             side.forget_loads()
             side.was_built = True
     if not in_place:
-        as_found = not any(source.commit for source in sources) and not any(
-            s.was_built for s in sides
-        )
+        as_found = not any(s.commit for s in sources) and not any(s.was_built for s in sides)
         _add_ignored(sides, as_found, shared, how)
     return sides, shared
 
@@ -171,37 +164,20 @@ def _side(
     python = shutil.which(choice.python) if choice.python else sys.executable
     if python is None:
         raise UsageError(f"--{choice.name}-python {choice.python}: no such program")
-    home, original, commit = (
-        os.path.join(scratch, choice.name or "run"),
-        source.original,
-        source.commit,
-    )
-    tree = (
-        original if in_place else os.path.join(home, "tree", os.path.basename(original) or "root")
-    )
+    original, commit = source.original, source.commit
+    home, tree = os.path.join(scratch, choice.name or "run"), original
+    if not in_place:
+        tree = os.path.join(home, "tree", os.path.basename(original) or "root")
     os.makedirs(home)
     with ThreadPoolExecutor() as threads:
         interpreter = threads.submit(describe_interpreter, python, dict(choice.env))
-        checkout = Checkout()
-        with contextlib.suppress(GitError):
-            checkout = (
-                describe_commit(original, commit)
-                if commit
-                else describe_checkout(original, outputs)
-            )
+        checkout = (
+            describe_commit(original, commit) if commit else describe_checkout(original, outputs)
+        )
         try:
-            if commit:
-                trees.export_revision(original, commit, tree)
-            elif not in_place:
-                trees.copy_tree(original, tree, checkout.commit)
+            files = _fill(tree, source, checkout)
         except OSError as error:
             raise UsageError(f"cannot copy the tree for {choice.name} to {home}: {error}") from None
-        if not in_place:
-            files = trees.walk_files(tree)
-        elif source.in_git or any(Path(tree, name).exists() for name in CONFIGURATIONS):
-            files = trees.list_files(tree)
-        else:  # it may be any directory, such as the user's home
-            files = []
     words = [f"{choice.source} ({commit[:8]})" if commit else choice.source or "the working tree"]
     words += [f"on {choice.python}"] if choice.python else []
     words += [f"with {', '.join(choice.env)} set"] if choice.env else []  # values may be secret
@@ -218,6 +194,19 @@ def _side(
         checkout=checkout,
         files=set(files),
     )
+
+
+def _fill(tree: str, source: _Source, checkout: Checkout) -> list[str]:
+    """Gives its files."""
+    if tree == source.original:
+        # Without either sign it may be any directory, such as the user's home.
+        is_project = source.in_git or any(Path(tree, name).exists() for name in CONFIGURATIONS)
+        return trees.list_files(tree) if is_project else []
+    if source.commit:
+        trees.export_revision(source.original, source.commit, tree)
+    else:
+        trees.copy_tree(source.original, tree, checkout.commit)
+    return trees.walk_files(tree)
 
 
 def _build(sides: Sequence[Side], how: Preparation) -> None:

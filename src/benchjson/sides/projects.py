@@ -54,6 +54,7 @@ def find_projects(side: Side, near: list[str], mentions: str) -> tuple[list[str]
     folders = {os.path.dirname(p) for p in files if os.path.basename(p) in CONFIGURATIONS}
     folders |= {p.partition(f"{os.sep}src{os.sep}")[0] for p in files if _is_in_src(p)}
     installed, roots, to_build = python.distributions() if folders else {}, [], []
+    names = set[str]()
     # Code that git ignores inside a package was made by some build, whatever the settings say.
     ignored = ignored_paths(side.original) if folders and not side.is_in_place else []
     generated = [path for path in ignored if path.endswith((".py", ".so", ".pyd"))]
@@ -64,6 +65,9 @@ def find_projects(side: Side, near: list[str], mentions: str) -> tuple[list[str]
         if is_aside and not is_near:
             continue
         project = _read_project(directory, folder)
+        if project.name in names and not is_near:  # another checkout of it, kept in the tree
+            continue
+        names |= {project.name} - {""}
         packages = _packages(directory)
         inside = [os.path.relpath(package, tree) for package in packages]
         if project.name and (
@@ -71,10 +75,10 @@ def find_projects(side: Side, near: list[str], mentions: str) -> tuple[list[str]
             or any(is_inside(path, package) for path in generated for package in inside)
             or (project.name not in installed and any(map(_asks_for_its_version, packages)))
         ):
-            names = "|".join(
+            words = "|".join(
                 map(re.escape, [project.name, *(package.name for package in packages)])
             )
-            is_used = project.name in installed or re.search(rf"\b({names})\b", mentions)
+            is_used = project.name in installed or re.search(rf"\b({words})\b", mentions)
             if not (is_near or is_used):
                 continue
             to_build.append(project)

@@ -10,8 +10,8 @@ from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_o
 from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Result, Summary
 from benchjson.results.selection import parse_axis_spec
-from benchjson.running.ab.turns import Pair, Workers
-from benchjson.running.ab.workers import Listing, WorkerPairs
+from benchjson.running.ab.turns import Pair
+from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
 from benchjson.running.choices import Choices
 from benchjson.running.local import checked_inventory, join_inventories
 from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped
@@ -46,7 +46,7 @@ class BenchmarkPairs:
             for file, failure in listings[0].items()
             if isinstance(failure, Failed) and workers.shared.use_earlier(file)
         }
-        self._fail_alone = workers.inspect(self.ref_states)
+        self._end_alone = workers.inspect(self.ref_states)
         run, threads = new_run_id(), [state.target.threads for state in plan.states]
         self._results = [
             RunResult(plan, run_meta(run, side.checkout, own.versions, threads, side=side.name))
@@ -71,34 +71,44 @@ class BenchmarkPairs:
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
         threads = {side: state.target.threads for side, state in enumerate(group[0].states)}
-        workers: Workers = {}
+        workers: dict[int, SideWorker] = {}
+
+        def beside(job: Job) -> list[ProcessRun]:
+            if not workers:
+                files = files_of([other for other in group if other.number not in self._apart])
+                pair = self._workers.start(threads, files, self._workers.hash_seed(), number == 0)
+                workers.update(alive.enter_context(pair))
+            return self._pair(job, number).interleaved(workers, wary=number == 0)
+
+        def apart(job: Job) -> list[ProcessRun]:
+            alive.close()
+            workers.clear()
+            files, seed = files_of([job]), self._workers.hash_seed()
+            return self._pair(job, number).one_at_a_time(
+                lambda side: self._workers.start({side: threads[side]}, files, seed)
+            )
 
         def measure(job: Job) -> bool:
-            nonlocal workers
-            runs: list[ProcessRun] = []
-            if job.number not in self._apart:
-                files = files_of([other for other in group if other.number not in self._apart])
-                workers = workers or alive.enter_context(
-                    self._workers.start(threads, files, self._workers.hash_seed(), number == 0)
-                )
-                runs = self._pair(job, number).interleaved(workers, wary=number == 0)
-            failures = [run for run in runs if isinstance(run, Failed)]
-            is_known = job.number in self._fail_alone or self._is_rewritten(job.states[0].target)
-            may_clash = number == 0 and len(failures) > is_known
-            if may_clash or not runs:
+            runs = apart(job) if job.number in self._apart else beside(job)
+            if number == 0 and workers and self._may_have_clashed(job, runs):
                 at_import = any(worker.lost for worker in workers.values())
-                alive.close()
-                workers, seed, files = {}, self._workers.hash_seed(), files_of([job])
-                runs = self._pair(job, number).one_at_a_time(
-                    lambda side: self._workers.start({side: threads[side]}, files, seed)
-                )
-                if may_clash and all(isinstance(run, Measured) for run in runs):
+                runs = apart(job)
+                quicker, slower = sorted(run.setup for run in runs)
+                # A set-up that is only slow on one side looks like waiting, too.
+                if all(isinstance(run, Measured) for run in runs) and slower < patience(quicker):
                     self._keep_apart(job, at_import)
             self._record(job, runs)
-            return not any(failure.spoiled for failure in failures)
+            return not any(isinstance(run, Failed) and run.spoiled for run in runs)
 
         with contextlib.ExitStack() as alive:
             yield measure
+
+    def _may_have_clashed(self, job: Job, runs: list[ProcessRun]) -> bool:
+        ref, cmp = runs
+        if isinstance(ref, Skipped) and isinstance(cmp, Skipped):
+            return False
+        is_known = job.number in self._end_alone or self._is_rewritten(job.states[0].target)
+        return not (isinstance(cmp, Measured) and (isinstance(ref, Measured) or is_known))
 
     def _pair(self, job: Job, number: int) -> Pair:
         pair, target = Pair(job.states, number, self.random, self._now), job.states[0].target
@@ -111,25 +121,19 @@ class BenchmarkPairs:
 
     def _is_new_or_changed(self, target: Target) -> bool:
         ref, either = (
-            next(
-                (
-                    b
-                    for b in found.benchmarks
-                    if (b.file, b.name) == (target.file, target.benchmark)
-                ),
-                None,
-            )
+            {(b.file, b.name): b for b in found.benchmarks}
             for found in (self._listed[0], self._found)
         )
-        assert either
-        if self._workers.shared.is_new_or_changed(target.file, either.line):
+        key = target.file, target.benchmark
+        if self._workers.shared.is_new_or_changed(target.file, either[key].line):
             return True
-        # Axes may come from the code under test, so that only cmp has the state.
-        ref_has, either_has = (
-            b and any(p.labels == target.labels for p in b.points) for b in (ref, either)
+        # Benchmarks and axes may come from the code under test, so that only cmp has the state.
+        if key not in ref:
+            return any(file == target.file for file, _ in ref)
+        in_ref, in_either = (
+            target.labels in (p.labels for p in own[key].points) for own in (ref, either)
         )
-        ref_read_it = any(b.file == target.file for b in self._listed[0].benchmarks)
-        return bool(ref_read_it and not ref_has and (either_has or not ref))
+        return in_either and not in_ref
 
     def _keep_apart(self, job: Job, whole_file: bool) -> None:
         target = job.states[1].target

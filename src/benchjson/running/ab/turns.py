@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from benchjson.running.ab.workers import SideWorker
+from benchjson.running.ab.workers import SideWorker, patience
 from benchjson.running.messages import CloseState, Measured, OpenState, ProcessRun, TakeTurn, Turn
 from benchjson.running.plan import PlannedState
 from benchjson.stats.paired import paired_change
@@ -53,7 +53,7 @@ class Pair:
         return self._finish(lambda ref, cmp: math.log(median(cmp) / median(ref)))
 
     def _take_turns(self, workers: Workers, wary: bool) -> None:
-        hang_limit = patience = self._states[1].limits.seconds_until_hung
+        hang_limit = set_up_limit = self._states[1].limits.seconds_until_hung
 
         def in_random_order() -> list[int]:
             order = self._random.choice([(0, 1), (1, 0)])
@@ -67,9 +67,9 @@ class Pair:
 
         for side in in_random_order():
             began, state = self._now(), self._states[side]
-            ask(side, OpenState(state.target, state.limits), patience)
+            ask(side, OpenState(state.target, state.limits), set_up_limit)
             if wary and side not in self.runs:
-                patience = min(hang_limit, 3 + 5 * (self._now() - began))
+                set_up_limit = min(hang_limit, patience(self._now() - began))
         began, turns = self._now(), 0
         while sides := in_random_order():
             figures = {side: ask(side, TakeTurn(self._core)) for side in sides}

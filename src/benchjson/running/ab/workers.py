@@ -29,6 +29,11 @@ _NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_TH
 Listing = dict[str, Inventory | Failed]  # by file
 
 
+def patience(seconds: float) -> float:
+    """How long to wait for a step that took the other side `seconds`, before suspecting a lock."""
+    return 3 + 5 * seconds
+
+
 class SideWorker:
     """One side's worker. It is frozen whenever it is not answering."""
 
@@ -68,13 +73,15 @@ class WorkerPairs:
     def list_states(self, with_gpus: bool) -> tuple[Listing, Listing]:
         """One side at a time, since a file may take a lock as it is imported."""
         found: tuple[Listing, Listing] = {}, {}
+        seconds = [0.0, 0.0]
         for side in (1, 0):
             for files in self._groups:
                 self.close()
                 began, worker = time.monotonic(), self._inspector(side)
                 for file in files:
                     found[side][file] = worker.ask(ListStates([file], with_gpus), _START_SECONDS)
-                self.start_seconds += (time.monotonic() - began) * side
+                seconds[side] += time.monotonic() - began
+        self.start_seconds = max(seconds)
         self._guard.check()
         if len(self._groups) > 1 or any(isinstance(one, Failed) for one in found[0].values()):
             self.close()
@@ -83,8 +90,8 @@ class WorkerPairs:
         }
 
     def inspect(self, states: Sequence[PlannedState]) -> set[int]:
-        """Calls each state once on ref, and sees what it uses. Gives those that fail."""
-        reached, failed = Inspected(), set()
+        """Calls each state once on ref, and sees what it uses. Gives those that fail or skip."""
+        reached, ended = Inspected(), set()
         numbered = [] if self.sides[0].is_in_place else list(enumerate(states))
         for group in grouped(numbered, lambda item: item[1].import_group):
             for number, state in (item for item in group if not item[1].skip_reason):
@@ -95,14 +102,15 @@ class WorkerPairs:
                     for kind, files in vars(answer).items():
                         for file, lines in files.items():
                             getattr(reached, kind).setdefault(file, []).extend(lines)
-                elif isinstance(answer, Failed):
-                    failed.add(number)
-                    self.close() if answer.spoiled else None
+                else:
+                    ended.add(number)
+                if isinstance(answer, Failed) and answer.spoiled:
+                    self.close()
             self.close()
         self.close()
         self._guard.check()
         self.shared.split_timed_code(reached.timed, reached.callers)
-        return failed
+        return ended
 
     def _inspector(self, side: int) -> SideWorker:
         audit = {} if side or self.sides[0].is_in_place else {AUDIT_VARIABLE: "1"}
@@ -130,7 +138,7 @@ class WorkerPairs:
                 env = {"PYTHONHASHSEED": hash_seed}
                 workers[side] = SideWorker(self.sides[side], count, env, files)
             for worker in workers.values():  # importing is not measured, so they do it at once
-                worker.wait_until_ready(3 + 5 * self.start_seconds if wary else _START_SECONDS)
+                worker.wait_until_ready(patience(self.start_seconds) if wary else _START_SECONDS)
             yield workers
         finally:
             for worker in workers.values():
