@@ -147,3 +147,27 @@ def test_plots_from_bench_compare(command):
     assert (status, "6 SLOW" in out) == (1, True)
     assert Path("c.png").exists()
     assert "cmp: b.json" in Path("p/up-N0.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_a_failed_write_leaves_the_earlier_picture(command, suffix):
+    resource, source = pytest.importorskip("resource"), suite("a.json")
+    Path(name := f"plot.{suffix}").write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        status, _, err = command("plot", source, "-o", name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, err.count("\n"), Path(name).read_text()) == (2, 1, "earlier")
+    assert not list(Path().glob(".*"))
+
+
+def test_no_page_is_replaced_unless_all_can_be(command):
+    many = result(
+        *(benchmark(f"k{n}", state(gpu(), {"N": 1}), state(gpu(), {"N": 2})) for n in range(13))
+    )
+    Path("plot.svg").write_text("earlier")
+    Path("plot-page2.svg").mkdir()
+    status, _, err = command("plot", write(Path("a.json"), many), "-o", "plot.svg")
+    assert (status, "plot-page2.svg" in err, Path("plot.svg").read_text()) == (2, True, "earlier")

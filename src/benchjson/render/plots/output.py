@@ -1,10 +1,10 @@
 """Pages to files, windows or figures."""
 
+import io
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from warnings import catch_warnings, simplefilter, warn
 
@@ -15,7 +15,7 @@ from msgspec import Struct
 from benchjson.errors import Warnings
 from benchjson.render.plots.canvas import Page, theme
 from benchjson.results.parallel import map_in_order
-from benchjson.results.writer import writing
+from benchjson.results.writer import check_writable, replacing, writing
 
 MAX_PAGES = 40
 
@@ -84,32 +84,45 @@ def _make_figure(page: Page, new_figure: Any = Figure) -> Figure:
 
 def _save(pages: Sequence[Page], path: str, jobs: int | None) -> list[str]:
     """A PDF holds every page; other formats get out.png, out-page2.png and so on."""
-    stem, suffix = os.path.splitext(path)
-    with writing(path):
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        if suffix.lower() == ".pdf":
-            from matplotlib.backends.backend_pdf import PdfPages
-
-            with PdfPages(path) as document:
-                for page in pages:
-                    document.savefig(_make_figure(page))
-            return [path]
-        paths = [path, *(f"{stem}-page{number}{suffix}" for number in range(2, len(pages) + 1))]
-        work, sizes = list(zip(pages, paths, strict=True)), [_BYTES_LIKE_A_PAGE] * len(pages)
+    stem, dot, kind = path.rpartition(".")
+    if kind.lower() == "pdf":
+        contents = [_document(pages)]
+    else:
+        work, sizes = [(page, kind.lower()) for page in pages], [_BYTES_LIKE_A_PAGE] * len(pages)
         # Pages cannot be pickled, so only forked processes can help.
-        for message in set(chain(*map_in_order(_save_page, work, sizes, 1 if jobs == 1 else None))):
+        pictures = map_in_order(_picture, work, sizes, 1 if jobs == 1 else None)
+        for message in {message for _, messages in pictures for message in messages}:
             warn(message, stacklevel=1)
-        return paths
+        contents = [content for content, _ in pictures]
+    paths = [path, *(f"{stem}-page{number}{dot}{kind}" for number in range(2, len(contents) + 1))]
+    # No page is replaced until all are written, so that a failure cannot mix two plots.
+    with writing(path), ExitStack() as stack:
+        for target, content in zip(paths, contents, strict=True):
+            check_writable(target, force=True)
+            file = stack.enter_context(replacing(target))
+            file.write(content)
+            file.flush()
+    return paths
 
 
-def _save_page(job: tuple[Page, str]) -> list[str]:
-    """Returns its warnings, since it may run in another process."""
-    page, path = job
-    quick = {"pil_kwargs": {"compress_level": 2}} if path.lower().endswith(".png") else {}
+def _document(pages: Sequence[Page]) -> bytes:
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    content = io.BytesIO()
+    with PdfPages(content) as document:
+        for page in pages:
+            document.savefig(_make_figure(page))
+    return content.getvalue()
+
+
+def _picture(job: tuple[Page, str]) -> tuple[bytes, list[str]]:
+    """With its warnings, since it may be drawn in another process."""
+    (page, kind), content = job, io.BytesIO()
+    quick = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
     with catch_warnings(record=True) as caught:
         simplefilter("always", UserWarning)
-        _make_figure(page).savefig(path, **quick)  # type: ignore[arg-type]
-    return [str(w.message) for w in caught if _is_for_users(w.category)]
+        _make_figure(page).savefig(content, format=kind, **quick)  # type: ignore[arg-type]
+    return content.getvalue(), [str(w.message) for w in caught if _is_for_users(w.category)]
 
 
 def _show(pages: Sequence[Page]) -> bool:
