@@ -1,9 +1,11 @@
-# Save as .github/workflows/benchmarks.yml, and set the repository variable BENCHJSON_URL to
-# benchjson's git URL.
+# Save as .github/workflows/benchmarks.yml, and put benchjson's git URL in BENCHJSON_URL below.
+# It is written here because pull requests from forks get no repository variables or secrets.
 name: Benchmarks
 on: pull_request
 permissions:
   contents: read
+env:
+  BENCHJSON_URL: "" # a URL that can be cloned without logging in; @TAG at its end pins a version
 jobs:
   compare:
     runs-on: ubuntu-latest
@@ -14,7 +16,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install --editable . "git+${{ vars.BENCHJSON_URL }}"
+      - run: pip install --editable . "git+${BENCHJSON_URL:?set it in this workflow file}"
       - name: Judge the change
         shell: bash # with pipefail, so that tee keeps the exit status
         run: bench-ab benchmarks/ --ref HEAD^1 --min-change 3 | tee -a "$GITHUB_STEP_SUMMARY"
