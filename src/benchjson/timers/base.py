@@ -1,14 +1,23 @@
 """What every timer has in common: one sample at a time, after a warm-up."""
 
-import inspect
+import contextlib
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.suites.protocol import Reading, Work
 from benchjson.timers.clock import Clocks
+from benchjson.timers.laziness import refuse_lazy
+
+CACHED = "the first call was far slower, so its result may have been cached: clear that in before="
+
+# Compiled or warmed code is slow at first too, but then takes longer than a look-up does.
+_LONGEST_LOOK_UP = 10e-6
+_LEAST_CACHED_SECONDS = 2e-3
+_LEAST_CACHED_RATIO = 10_000
 
 
 @dataclass
@@ -47,6 +56,8 @@ class ManualTimer:
     def run(self, call: Callable[["ManualTimer"], Any]) -> Any:
         self._used = False
         outcome = call(self)
+        if not self._used:
+            refuse_lazy(outcome)  # the likelier cause
         if self._running or not self._used:
             raise UsageError("with timer=True, each call must start and stop the timer")
         return outcome
@@ -66,6 +77,7 @@ class BaseTimer(ABC):
         self.samples = self.series[self.main].values
         self.probes: dict[str, float] = {}  # of the machine, by their names in a Replicate
         self.notes: list[str] = []
+        self._first_seconds = 0.0  # of the first call, if a cache could account for them
 
     @abstractmethod
     def first_call(self) -> None:
@@ -99,11 +111,20 @@ class BaseTimer(ABC):
         if text not in self.notes:
             self.notes.append(text)
 
+    def note_if_cached(self, seconds: float) -> None:
+        """`seconds` are what a call takes after the warm-up."""
+        least = max(_LEAST_CACHED_SECONDS, _LEAST_CACHED_RATIO * seconds)
+        if seconds < _LONGEST_LOOK_UP and self._first_seconds >= least:
+            self.note(CACHED)
 
-def check_work_was_done(outcome: Any) -> None:
-    if inspect.iscoroutine(outcome) or inspect.isgenerator(outcome):
-        outcome.close()
-        raise UsageError(
-            f"the timed call returned a {type(outcome).__name__} that nothing runs; "
-            "consume it inside the call, with list() or asyncio.run()"
-        )
+    def _prepare(self) -> None:
+        if self.work.before:
+            refuse_lazy(self.work.before(), "before=")
+
+    @contextlib.contextmanager
+    def _unless_importing(self) -> Iterator[None]:
+        """Around setting `_first_seconds`. A late import is ordinary warm-up, however slow."""
+        modules = len(sys.modules)
+        yield
+        if len(sys.modules) > modules:
+            self._first_seconds = 0.0

@@ -13,9 +13,10 @@ from itertools import repeat
 from benchjson.results import tags
 from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 from benchjson.suites.protocol import Work
-from benchjson.timers.base import BaseTimer, ManualTimer, check_work_was_done
+from benchjson.timers.base import BaseTimer, ManualTimer
 from benchjson.timers.clock import BlockSize, Clocks
 from benchjson.timers.gpu_guard import refuse_gpu_work
+from benchjson.timers.laziness import refuse_lazy
 
 _PROBES_PER_BLOCK = 2  # the first may find the caches cold
 _CORE_DATA = bytes(8 << 10)  # small, so that the state keeps its caches
@@ -35,9 +36,9 @@ class CpuTimer(BaseTimer):
         self._size = BlockSize()
 
     def first_call(self) -> None:
-        if self.work.before:
-            self.work.before()
-        check_work_was_done(self._call_once())
+        self._prepare()
+        with self._unless_importing():
+            self._first_seconds = self._checked_call()
         refuse_gpu_work(self._call_once, self.work)
 
     def warm_up_sample(self) -> float:
@@ -47,7 +48,8 @@ class CpuTimer(BaseTimer):
         return seconds
 
     def profile_sample(self) -> float:
-        seconds = self._block()
+        self._prepare()
+        seconds = self._checked_call()
         refuse_gpu_work(self._call_once, self.work)
         return seconds
 
@@ -90,6 +92,14 @@ class CpuTimer(BaseTimer):
                 call()
                 self._timed += now() - start
         return self._timed / 1e9 / self.calls
+
+    def _checked_call(self) -> float:
+        """Seconds for one call. Blocks drop what theirs return, to keep the loop short."""
+        self._timed, start = 0, self.clocks.fast()
+        outcome = self._call_once()
+        nanoseconds = self._timed if self.work.timer else self.clocks.fast() - start
+        refuse_lazy(outcome)
+        return nanoseconds / 1e9
 
     def _call_once(self) -> object:
         return self._timer.run(self.work.call) if self.work.timer else self.work.call()

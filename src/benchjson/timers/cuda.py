@@ -8,8 +8,9 @@ from benchjson.errors import UsageError
 from benchjson.results import tags
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Reading, Work
-from benchjson.timers.base import BaseTimer, ManualTimer, Samples, check_work_was_done
+from benchjson.timers.base import BaseTimer, ManualTimer, Samples
 from benchjson.timers.clock import Clocks
+from benchjson.timers.laziness import refuse_lazy
 
 _BLOCK_MARGIN = 40e-6
 _MOST_BLOCKER_RETRIES = 4
@@ -104,7 +105,8 @@ class CudaTimer(BaseTimer):
 
     def first_call(self) -> None:
         self._gpu.synchronize()
-        self._trial(0.0)
+        with self._unless_importing():
+            self._first_seconds = self._trial(0.0)
         self._peak_bytes = self._gpu.peak_bytes(lambda: self._trial(0.0))
         if self.work.cuda_graph:
             self._call = self._gpu.capture(self.work.call, self.work.before)
@@ -112,6 +114,8 @@ class CudaTimer(BaseTimer):
         if self._gpu.uses_other_devices() or self._leaves_work_behind() or self._queues_nothing():
             self._escapes, self._blockable = True, False
             self.note(ESCAPED)
+        else:
+            self._first_seconds = 0.0  # it still launches a kernel, which was compiled or loaded
 
     def warm_up_sample(self) -> float:
         return self._trial(0.0)
@@ -192,17 +196,16 @@ class CudaTimer(BaseTimer):
 
     def _trial(self, block_for: float) -> float:
         self._block_for, self._ends = block_for, 0
-        if self.work.before:
-            self.work.before()
+        self._prepare()
         if self.work.timer:
-            check_work_was_done(self._timer.run(self._call))
+            refuse_lazy(self._timer.run(self._call))
             if self._ends > 1:
                 raise UsageError("on a GPU, each call may start and stop the timer only once")
         else:
             self._begin()
             outcome = self._call()
             self._end()
-            check_work_was_done(outcome)
+            refuse_lazy(outcome)
         return max(self._start.elapsed_time(self._stop) / 1e3 - self._overhead, _SHORTEST_TIME)
 
     def _begin(self) -> None:

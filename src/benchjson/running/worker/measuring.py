@@ -139,6 +139,7 @@ def failure_of(error: BaseException, target: Target, setup: float = 0.0) -> Skip
 def _warm_up(timer: BaseTimer, limits: Limits) -> None:
     timer.first_call()
     latest = until_settled(timer.warm_up_sample, timer.clocks.fast)
+    timer.note_if_cached(latest)
     if limits.skip_time and latest < limits.skip_time:
         raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")
 
