@@ -9,8 +9,15 @@ from typing import Any
 from benchjson.errors import UsageError
 from benchjson.options import LimitOptions, check_names
 
-CRITERIA = ("stdrel", "entropy", "sample-count")
+# Each with its own parameters.
+CRITERIA = {
+    "stdrel": ("min_time", "max_noise"),
+    "entropy": ("max_angle", "min_r2"),
+    "sample-count": ("target_samples",),
+}
 GPU_MAX_NOISE = 0.005
+
+_LEAST_FOR_ENTROPY = 10  # two samples that tie would look settled
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Limits:
     profile: bool = False
 
     def __post_init__(self) -> None:
-        if self.stopping_criterion not in CRITERIA:
+        if self.stopping_criterion not in list(CRITERIA):
             raise UsageError(f"stopping_criterion must be one of {', '.join(CRITERIA)}")
         for name in ("min_samples", "target_samples"):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < 1:
@@ -47,18 +54,36 @@ class Limits:
         return max(20 * self.timeout, 30) if self.hang_limit is None else self.hang_limit
 
 
-def make_limits(options: Mapping[str, Any]) -> Limits:
+def make_limits(
+    declared: Mapping[str, Any], overrides: Mapping[str, Any] | None = None, benchmark: str = ""
+) -> Limits:
+    """A criterion among `overrides` replaces the declared one, and that one's parameters."""
+    options = {**declared, **(overrides or {})}
     check_names(options, LimitOptions)
+    limits = Limits(**options)
+    given, active = declared if overrides is None else overrides, limits.stopping_criterion
+    for criterion, names in CRITERIA.items():
+        for name in names if criterion != active else ():
+            if given.get(name) is not None:
+                raise UsageError(
+                    f"{benchmark}{benchmark and ': '}{name} (--{name.replace('_', '-')}) is for "
+                    f"the stopping criterion {criterion}, not {active}; leave it out, or set "
+                    f"stopping_criterion (--stopping-criterion) to {criterion}"
+                )
+            options.pop(name, None)
     return Limits(**options)
 
 
 class StdRel:
-    """Stop when the noise is low, or when it or the mean has stopped moving."""
+    """Stop when the noise is low, or when it or the mean has stopped moving.
 
-    def __init__(self, max_noise: float) -> None:
-        self._max_noise = max_noise
+    It sees one of `shares` equal parts of the samples, and answers for them all.
+    """
+
+    def __init__(self, max_noise: float, shares: int = 1) -> None:
+        self._max_noise, self._shares = max_noise, shares
         self._count, self._mean, self._squares = 0, 0.0, 0.0
-        self._noises: deque[float] = deque(maxlen=512)
+        self._noises: deque[float] = deque(maxlen=max(512 // shares, 16))
 
     def add(self, sample: float) -> None:
         self._count += 1
@@ -76,9 +101,10 @@ class StdRel:
             return None
         if self._noises[-1] < self._max_noise:
             return "max-noise"
-        if self._count >= 100 and self._noises[-1] / math.sqrt(self._count) < self._max_noise / 2:
+        count = self._count * self._shares
+        if count >= 100 and self._noises[-1] / math.sqrt(count) < self._max_noise / 2:
             return "stable mean"
-        if len(self._noises) > 64 and self._count % 16 == 0:
+        if len(self._noises) > max(64 // self._shares, 8) and count % 16 < self._shares:
             mean = sum(self._noises) / len(self._noises)
             variance = sum((noise - mean) ** 2 for noise in self._noises) / len(self._noises)
             if math.sqrt(variance) < 0.05 * mean:
@@ -87,14 +113,14 @@ class StdRel:
 
 
 class Entropy:
-    """Stop when new samples have stopped adding information."""
+    """Stop when new samples have stopped adding information. `shares` is as for StdRel."""
 
-    def __init__(self, max_angle: float, min_r2: float) -> None:
-        self._max_angle, self._min_r2 = max_angle, min_r2
+    def __init__(self, max_angle: float, min_r2: float, shares: int = 1) -> None:
+        self._max_angle, self._min_r2, self._shares = max_angle, min_r2, shares
         self._counts: Counter[float] = Counter()
         self._count = 0
         self._sum_c_log_c = 0.0
-        self._entropies: deque[float] = deque(maxlen=299)
+        self._entropies: deque[float] = deque(maxlen=max(299 // shares, _LEAST_FOR_ENTROPY))
 
     def add(self, sample: float) -> None:
         seen = self._counts[sample]
@@ -107,8 +133,8 @@ class Entropy:
         if self._count < 2 or self._count % 2:
             return None
         slope, r2 = _fit_line(self._entropies)
-        settled = math.degrees(math.atan(slope)) <= self._max_angle and r2 >= self._min_r2
-        return "entropy" if settled else None
+        angle = math.degrees(math.atan(slope / self._shares))
+        return "entropy" if angle <= self._max_angle and r2 >= self._min_r2 else None
 
 
 class SampleCount:
@@ -123,7 +149,11 @@ class SampleCount:
 
 
 class ProcessStop:
-    """Ends one process run: it takes its share of whatever the earlier ones left of the limits."""
+    """Ends one process run: it takes its share of whatever the earlier ones left of the limits.
+
+    What entropy or a noise target needs is not known beforehand. So the first process finds the
+    size of a share, and the others take as many samples: each then weighs the same in the result.
+    """
 
     def __init__(
         self,
@@ -138,19 +168,36 @@ class ProcessStop:
         self._samples_due = max(1, math.ceil((limits.min_samples - len(earlier)) / left))
         self._timeout = max(limits.timeout - walltime, 0) / left
         self._time_due = 0.0
+        self._at_share: str | None = None  # the reason to give, if the share alone ends it
         self._criterion: StdRel | Entropy | SampleCount
+        shares = 1 if earlier else left
         if limits.stopping_criterion == "sample-count":
             share = math.ceil((limits.target_samples - len(earlier)) / left)
             self._criterion = SampleCount(len(earlier) + share)
         elif limits.stopping_criterion == "entropy":
-            self._criterion = Entropy(limits.max_angle, limits.min_r2)
+            self._criterion = Entropy(limits.max_angle, limits.min_r2, shares)
+            if earlier:
+                self._at_share = "entropy"
+            else:
+                least = min(limits.min_samples, _LEAST_FOR_ENTROPY)
+                self._samples_due = max(self._samples_due, least)
         else:
             # On a CPU the next process differs by more than further samples could tell.
             default = GPU_MAX_NOISE if on_gpu else math.inf
-            self._criterion = StdRel(default if limits.max_noise is None else limits.max_noise)
+            max_noise = default if limits.max_noise is None else limits.max_noise
+            self._criterion = StdRel(max_noise, shares)
+            if earlier and max_noise < math.inf:
+                first = StdRel(max_noise, done + left)
+                for sample in earlier[: len(earlier) // done]:
+                    first.add(sample)
+                # A target that the first met must not be claimed for processes that disagree.
+                met = first.stop_reason() in ("max-noise", "stable mean")
+                self._at_share = "even shares" if met else "stable noise"
             self._time_due = max(
                 limits.min_time / (done + left), (limits.min_time - walltime) / left
             )
+        if self._at_share:
+            self._samples_due = max(self._samples_due, len(earlier) // done)
         for sample in earlier:
             self._criterion.add(sample)
 
@@ -160,7 +207,7 @@ class ProcessStop:
 
     def stop_reason(self, elapsed: float) -> str | None:
         due = self._samples_due > 0 or elapsed < self._time_due
-        reason = None if due else self._criterion.stop_reason()
+        reason = None if due else self._criterion.stop_reason() or self._at_share
         return reason or ("timeout" if elapsed > self._timeout else None)
 
 
