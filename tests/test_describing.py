@@ -1,6 +1,9 @@
+import dataclasses
 import enum
 import functools
-from collections import Counter
+from collections import Counter, deque
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -142,6 +145,49 @@ def test_check_allows_rounding_only():
     ]:
         with pytest.raises(CheckFailed):
             check_close(actual, expected, None, None)
+
+
+@dataclasses.dataclass
+class Point:
+    x: object
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(int, float, complex, Decimal, Fraction, np.uint8, Point),
+        lambda n: n + 10**30,
+        lambda n: deque([{"a": n}]),
+        lambda n: np.array([n + 10**18, -5]),
+        lambda n: np.array([n + 10**30]),
+        lambda n: Point(np.array([n, n])),
+    ],
+)
+def test_a_given_tolerance_holds_for_every_kind_of_number(make):
+    check = bj.State({}, "cpu", 1, print).check
+    check(make(100), make(101), atol=2)
+    check(make(102), make(100), atol=2, rtol=0)
+    check(make(100), make(101), rtol=0.02)
+    for other, tolerances in ((101, {}), (103, {"atol": 2}), (97, {"atol": 2})):
+        with pytest.raises(CheckFailed):
+            check(make(100), make(other), **tolerances)
+
+
+def test_no_tolerance_excuses_nan_infinity_or_text():
+    check = bj.State({}, "cpu", 1, print).check
+    check(np.array(["a"]), ["a"], atol=1)
+    check(float("inf"), float("inf"), atol=1)
+    for pair in (
+        (np.nan, np.nan),
+        (1.0, np.inf),
+        (1j, np.inf),
+        ("a", "b"),
+        (np.array(["a"]), ["b"]),
+    ):
+        with pytest.raises(CheckFailed):
+            check(*pair, atol=9, rtol=9)
+    with pytest.raises(bj.UsageError, match="atol is -1"):
+        check(1, 1, atol=-1)
 
 
 def test_torch_values():

@@ -1,8 +1,12 @@
 """What a benchmark function is handed, and the making and checking of its arrays and tensors."""
 
+import contextlib
+import dataclasses
 import math
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from array import array
+from collections import UserString
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from benchjson import deps
@@ -96,6 +100,9 @@ class State:
         self, actual: Any, expected: Any, *, rtol: float | None = None, atol: float | None = None
     ) -> None:
         """Fail this state unless the two agree. Default tolerances follow the coarser dtype."""
+        for name, tolerance in (("rtol", rtol), ("atol", atol)):
+            if tolerance is not None and not 0 <= tolerance < math.inf:
+                raise UsageError(f"state.check: {name} is {tolerance}; give a number of at least 0")
         check_close(actual, expected, rtol, atol)
 
     def skip(self, reason: str) -> NoReturn:
@@ -146,18 +153,54 @@ def check_close(actual: Any, expected: Any, rtol: float | None, atol: float | No
             raise CheckFailed(f"keys {list(actual)} are not {list(expected)}")
         for key in expected:
             check_close(actual[key], expected[key], rtol, atol)
-    elif isinstance(actual, list | tuple) and isinstance(expected, list | tuple):
+    elif _is_sequence(actual) and _is_sequence(expected):
         if len(actual) != len(expected):
             raise CheckFailed(f"length {len(actual)} is not {len(expected)}")
         for pair in zip(actual, expected, strict=True):
             check_close(*pair, rtol, atol)
-    elif hasattr(actual, "dtype") or hasattr(expected, "dtype"):
+    elif _is_array(actual) or _is_array(expected):
         _check_arrays(actual, expected, rtol, atol)
+    elif isinstance(actual, numbers.Number) and isinstance(expected, numbers.Number):
+        _check_numbers(actual, expected, rtol, atol)
+    elif type(actual) is type(expected) and dataclasses.is_dataclass(type(actual)):
+        for name in (field.name for field in dataclasses.fields(actual) if field.compare):
+            check_close(getattr(actual, name), getattr(expected, name), rtol, atol)
     elif actual != expected:
-        kinds = {type(actual), type(expected)}
-        if kinds <= {int, bool} or not kinds <= {int, float, complex}:
-            raise CheckFailed(f"{actual!r:.80} is not {expected!r:.80}")
-        _check_arrays(actual, expected, rtol, atol)
+        raise CheckFailed(f"{actual!r:.80} is not {expected!r:.80}")
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Sequence | array) and not isinstance(
+        value, str | bytes | bytearray | memoryview | UserString
+    )
+
+
+def _is_array(value: Any) -> bool:
+    return not isinstance(value, type) and (hasattr(value, "dtype") or hasattr(value, "__array__"))
+
+
+def _tolerances(
+    types: Iterable[str], rtol: float | None, atol: float | None
+) -> tuple[float, float]:
+    default = max(_TOLERANCES.get(name, (0.0, 0.0)) for name in types)
+    return float(default[0] if rtol is None else rtol), float(default[1] if atol is None else atol)
+
+
+def _check_numbers(actual: Any, expected: Any, rtol: float | None, atol: float | None) -> None:
+    if actual == expected:
+        return
+    from fractions import Fraction
+
+    pair = actual, expected
+    types = ("float64" if isinstance(number, float | complex) else "exact" for number in pair)
+    rtol, atol = _tolerances(types, rtol, atol)
+    # As fractions, since floats would round large integers together.
+    convert: Any = complex if any(isinstance(number, complex) for number in pair) else Fraction
+    with contextlib.suppress(ValueError, OverflowError):  # NaN, or an infinity
+        got, wanted = map(convert, pair)
+        if abs(got - wanted) <= Fraction(atol) + Fraction(rtol) * Fraction(abs(wanted)):
+            return
+    raise CheckFailed(f"{actual!r:.80} is not {expected!r:.80} (rtol={rtol:g}, atol={atol:g})")
 
 
 def _check_arrays(actual: Any, expected: Any, rtol: float | None, atol: float | None) -> None:
@@ -165,9 +208,22 @@ def _check_arrays(actual: Any, expected: Any, rtol: float | None, atol: float | 
     (got, got_type), (wanted, wanted_type) = _as_numpy(actual), _as_numpy(expected)
     if got.shape != wanted.shape:
         raise CheckFailed(f"shape {got.shape} is not {wanted.shape}")
-    default = max(_TOLERANCES.get(name, (0.0, 0.0)) for name in (got_type, wanted_type))
-    rtol, atol = default[0] if rtol is None else rtol, default[1] if atol is None else atol
-    wrong = ~numpy.isclose(got, wanted, rtol, atol) if rtol or atol else got != wanted
+    kinds = {got.dtype.kind, wanted.dtype.kind}
+    if "O" in kinds:
+        for pair in zip(got.ravel().tolist(), wanted.ravel().tolist(), strict=True):
+            # NumPy wraps what it cannot read, which would come back here for ever.
+            if got.ndim == 0 and any(map(_is_array, pair)):
+                raise UsageError("state.check cannot read this kind of array; pass NumPy's")
+            check_close(*pair, rtol, atol)
+        return
+    rtol, atol = _tolerances((got_type, wanted_type), rtol, atol)
+    if not (rtol or atol) or not kinds <= set("biufcV"):
+        wrong = numpy.asarray(got != wanted)
+    elif numpy.result_type(got, wanted).kind in "biu":  # isclose would round them to floats
+        ends = (end(got, wanted).astype("uint64") for end in (numpy.maximum, numpy.minimum))
+        wrong = numpy.subtract(*ends) > atol + rtol * abs(wanted.astype("float64"))
+    else:
+        wrong = ~numpy.isclose(got, wanted, rtol, atol)
     if wrong.any():
         where = tuple(map(int, numpy.unravel_index(wrong.argmax(), wrong.shape)))
         raise CheckFailed(
@@ -181,8 +237,8 @@ def _as_numpy(value: Any) -> tuple[Any, str]:
         name = str(value.dtype).removeprefix("torch.")
         narrow = value.dtype.is_floating_point and value.dtype.itemsize < 4  # NumPy lacks some
         return (value.float() if narrow else value).numpy(force=True), name
-    array = deps.require("numpy").asarray(value)
-    return array, array.dtype.name
+    values = deps.require("numpy").asarray(value)
+    return values, values.dtype.name
 
 
 def _is_torch(dtype: Any) -> bool:
