@@ -10,13 +10,18 @@ import sys
 import time
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from benchjson import __version__
 from benchjson.paths import printable_path
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
+from benchjson.results.privacy import clean_argv, clean_names, clean_text
 from benchjson.results.summaries import NVBENCH_FORMAT
 from benchjson.running.process import THREAD_VARIABLES
 from benchjson.sides.git import Checkout
+
+if TYPE_CHECKING:
+    from benchjson.running.plan import Plan
 
 
 def new_run_id() -> str:
@@ -50,9 +55,7 @@ def run_meta(
         processes=processes,
         side=side,
     )
-    return Meta(
-        [printable_path(without_private_paths(word)) for word in argv], NVBENCH_FORMAT, info
-    )
+    return Meta(list(map(printable_path, clean_argv(argv))), NVBENCH_FORMAT, info)
 
 
 def code_fingerprint(files: Sequence[str], checkout: Checkout) -> str:
@@ -83,11 +86,14 @@ def cpu_model() -> str:
     return " ".join((name or platform.processor() or "CPU").split())
 
 
-def without_private_paths(text: str) -> str:
-    """Absolute paths often hold a user's name, so only their last part stays."""
-    text = text.replace(os.getcwd() + os.sep, "")
-    if len(home := os.path.expanduser("~")) > 1:
-        text = re.sub(re.escape(home) + r"(?![\w.-])", "~", text)
-    return re.sub(
-        r"""(?<![^\s'"(=])(?:[A-Za-z]:|~)?(?:[\\/][^\s\\/'"]+)+[\\/](?=[^\s'"])""", ".../", text
-    )
+def hide_homes(plan: "Plan") -> None:
+    """In place, so that the plan's keys are its result's. Workers go by each state's target."""
+    names = clean_names(benchmark.name for benchmark in plan.benchmarks)
+    for benchmark in plan.benchmarks:
+        benchmark.name = names.get(benchmark.name, benchmark.name)
+        if new := clean_names(v for state in benchmark.states for v in state.axes.values()):
+            for state in benchmark.states:
+                state.axes = {axis: new.get(value, value) for axis, value in state.axes.items()}
+
+
+without_private_paths = clean_text

@@ -5,6 +5,7 @@ import glob
 import gzip
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from benchjson.errors import BenchjsonError
 from benchjson.results import tags
 from benchjson.results.identity import Devices, join_devices
 from benchjson.results.model import Benchmark, Device, LazySummary, Meta, Result, State, Summary
+from benchjson.results.privacy import clean_summaries, clean_text
 from benchjson.results.reader import read_result
 from benchjson.results.sidecars import (
     HINTS,
@@ -28,11 +30,14 @@ from benchjson.results.summaries import as_written, declare_axes, make_record
 from benchjson.results.writer import remove_if_present, write_result
 from benchjson.running.measurements import Measurements, result_state
 from benchjson.running.plan import Plan
+from benchjson.running.provenance import hide_homes
 
 
 class RunResult:
     def __init__(self, plan: Plan, meta: Meta) -> None:
         assert meta.benchjson
+        hide_homes(plan)
+        self._clean_text = cache(clean_text)
         self.states = [Measurements() for _ in plan.states]
         self.info, self._plan, self._meta = meta.benchjson, plan, meta
         self._planned = [(b, state) for b in plan.benchmarks for state in b.states]
@@ -47,9 +52,11 @@ class RunResult:
         if own.runs and own.runs[0].hardware:  # a cluster's worker named its own
             named = msgspec.convert(own.runs[0].hardware, Device)
             self._device_ids[number] = join_devices(self._devices, {named.id: named})[named.id]
-        return result_state(
+        state = result_state(
             *self._planned[number], self._devices[self._device_ids[number]], own, self.info
         )
+        clean_summaries(state, self._clean_text)
+        return state
 
     def result(self, complete: bool, states: Iterable[Any] | None = None) -> Result[Summary]:
         """`states` are those of `state`, if the caller has them in some form already."""
