@@ -1,5 +1,6 @@
 """A real Dask scheduler and workers, on loopback."""
 
+import contextlib
 import json
 import os
 import signal
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.running.cluster import tasks
+from benchjson.running.cluster import spread, tasks, workers
 
 from conftest import ROOT
 from suites import ON_VIRTUAL_GPUS, QUICK, states_of, suite, wait_for
@@ -202,12 +203,106 @@ def test_a_lost_scheduler_ends_the_run_with_a_way_on(cluster):
     cluster.wait_until_held()
     scheduler.kill()
     status, err = run.wait(120), run.stderr.read()
-    assert (status, err.count("\n"), "--resume" in err) == (2, 1, True), err
+    lines = [line for line in err.splitlines() if "waiting" not in line]
+    assert (status, len(lines), "--resume" in err) == (2, 1, True), err
+
+
+@pytest.fixture
+def impatient(cluster, command, monkeypatch):
+    """bench-run in this process, with its waits cut short."""
+    monkeypatch.setenv("PYTHONPATH", "src")
+    monkeypatch.setattr(workers, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(workers, "SCHEDULER_SECONDS", 4)
+    monkeypatch.setattr(spread, "_STALL_SECONDS", 2)
+    flags = ["--cluster", cluster.address, *FLAGS, "-o", "out.json"]
+    return lambda: command("run", "benchmarks", *flags)
+
+
+def after_first_batch(monkeypatch, action):
+    record, actions = spread._Phase._record, [action]
+
+    def recording(*arguments):
+        record(*arguments)
+        while actions:
+            actions.pop()()
+
+    monkeypatch.setattr(spread._Phase, "_record", recording)
+
+
+def occupy(client, address):
+    futures = [client.submit(time.sleep, 600, workers=[address], pure=False) for _ in range(2)]
+    wait_for(lambda: len(client.call_stack().get(address, ())) == 2)
+    return futures
+
+
+def test_a_run_starts_without_a_busy_worker(cluster, impatient):
+    cluster.add_workers(None, None)
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        busy = min(client.nthreads())
+        futures = occupy(client, busy)
+        status, _, err = impatient()
+        assert not any(future.done() for future in futures)
+    assert (status, f"starting without the busy or silent worker(s) {busy}" in err) == (0, True)
+    assert_whole()
+
+
+def test_a_batch_is_taken_back_from_a_host_that_froze(cluster, impatient, monkeypatch):
+    cluster.add_workers(None, OTHER_MACHINE)
+    submit, victim = spread._Phase._submit, cluster.processes[-1]
+
+    def submitting(*arguments):
+        victim.send_signal(signal.SIGSTOP)
+        return submit(*arguments)
+
+    monkeypatch.setattr(spread._Phase, "_submit", submitting)
+    status, _, err = impatient()
+    assert (status, "waiting for the busy or silent" in err) == (0, True), err
+    assert_whole()
+
+
+@pytest.mark.parametrize(("process", "awaited"), [(0, "the scheduler"), (1, "silent worker")])
+def test_what_froze_is_named_and_the_run_ends(cluster, impatient, monkeypatch, process, awaited):
+    cluster.add_workers(None)
+
+    def freeze():
+        cluster.processes[process].send_signal(signal.SIGSTOP)
+        monkeypatch.setattr(workers, "PATIENCE_SECONDS", 6)
+
+    after_first_batch(monkeypatch, freeze)
+    status, _, err = impatient()
+    first, *_, last = err.splitlines()
+    assert (status, awaited in err, "waiting" in first, "--resume" in last) == (2, *[True] * 3), err
+
+
+def test_a_scheduler_that_is_frozen_from_the_start_is_one_line(cluster):
+    cluster.processes[0].send_signal(signal.SIGSTOP)
+    run = cluster.start_run()
+    status, err = run.wait(120), run.stderr.read()
+    assert (status, err.count("\n"), "no answer" in err) == (2, 1, True), err
+
+
+def test_a_wait_for_another_measurement_is_named(cluster, impatient, monkeypatch):
+    cluster.add_workers(None)
+    announce = workers.Cluster.announce
+    with contextlib.ExitStack() as held:
+        after_first_batch(monkeypatch, lambda: held.enter_context(tasks.whole_machine(int)))
+        monkeypatch.setattr(
+            workers.Cluster,
+            "announce",
+            lambda self, text: (announce(self, text), "another" in text and held.close()),
+        )
+        status, _, err = impatient()
+    assert (status, "waiting for another measurement" in err) == (0, True), err
+
+
+def test_a_workers_own_name_stays_out_of_the_result(cluster):
+    cluster.add_workers("import platform\nplatform.node = lambda: 'heron'")
+    path = suite("@bj.benchmark\ndef f(state): state.skip('no data on heron')", "other/a.py")
+    benchjson.run(path, cluster=cluster.address, output="out.json")
+    assert states_of("out.json")["f"]["skip_reason"] == "no data on <host>"
 
 
 def test_what_cannot_work_is_one_line(cluster, command, monkeypatch):
-    pass
-
     monkeypatch.setenv("PYTHONPATH", "src")
     monkeypatch.setattr("benchjson.running.cluster.workers.PATIENCE_SECONDS", 0.3)
     for flags, message in (
