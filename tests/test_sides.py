@@ -15,6 +15,9 @@ from types import SimpleNamespace
 import pytest
 
 import benchjson
+from benchjson.errors import Warnings
+from benchjson.running.cluster.bundle import make_bundle
+from benchjson.running.run import RunOptions, open_side
 from benchjson.sides import cache
 from benchjson.sides.interpreter import describe_interpreter
 from benchjson.sides.projects import find_projects
@@ -253,6 +256,20 @@ def test_a_new_benchmark_in_an_old_file_leaves_the_old_ones_judged():
     new = "@bj.benchmark()\ndef fresh(state): pretend(state, lambda: NEW)"
     benchmark("lib.COST", f"import lib\nfrom lib import NEW\n{new}")
     assert verdicts() == {"fresh": "ADDED", "work": "UNSURE"}
+
+
+def test_an_axis_of_paths_made_from_the_files_own_names_one_state():
+    changed("inputs/a.txt", "{}")
+    suite(
+        PRETEND
+        + """
+@bj.benchmark(axes={"path": [__file__.replace("benchmarks/suite.py", "inputs/a.txt")]})
+def work(state, path): pretend(state, lambda: int(open(path).read()))
+    """,
+        "benchmarks/suite.py",
+    )
+    (row,) = benchjson.ab("benchmarks", ref="HEAD", budget=0.001).rows
+    assert (round(row.change), "benchjson-ab" in row.axes["path"]) == (1, False)
 
 
 def test_a_state_that_only_cmps_code_defines_is_added():
@@ -572,3 +589,12 @@ def test_a_file_that_gets_the_decorator_from_a_module_of_its_own(text):
     script = "from _common import plot\nplot()"
     put({"benchmarks/_common.py": common, "benchmarks/b.py": text, "benchmarks/draw.py": script})
     assert [state.benchmark for state in benchjson.list_benchmarks("benchmarks").states] == ["work"]
+
+
+def test_a_cluster_is_sent_the_code_that_is_imported_late():
+    files = [str(benchmark("__import__('pkg').COST").resolve())]
+    commit({"src/pkg/__init__.py": "COST = 1", "tests/__init__.py": ""})
+    with open_side(files, RunOptions(), Warnings()) as (side, _):
+        bundle, _ = make_bundle(files, side, [], [])
+    assert sorted(bundle.files) == ["benchmarks/suite.py", "src/pkg/__init__.py"]
+    assert bundle.import_roots == ["src"]

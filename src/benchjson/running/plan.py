@@ -9,6 +9,7 @@ from msgspec import Struct
 from benchjson.errors import UsageError, some_of
 from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Device
+from benchjson.results.privacy import clean_names
 from benchjson.results.selection import Scope
 from benchjson.results.summaries import axis_type
 from benchjson.results.view import PARSERS
@@ -105,6 +106,7 @@ def make_plan(found: Inventory, choices: Choices, cpu: str | None = None) -> Pla
         raise UsageError(
             f"together, the filters select nothing; the benchmarks are: {some_of(offers)}"
         )
+    _hide_homes(benchmarks)
     used = {state.device_id for benchmark in benchmarks for state in benchmark.states}
     return Plan(benchmarks, [d for d in devices.values() if d.id in used], found.versions)
 
@@ -122,7 +124,7 @@ def _plan_benchmark(
     chosen = chosen_devices(listed.devices, options.pop("devices", None), found)
     counts = options.pop("threads", None) or listed.threads
     counts = [counts] if isinstance(counts, int) else counts
-    limits = make_limits({**listed.limits, **options})
+    limits = make_limits(listed.limits, options, name)
     declared = [
         ListedPoint(p.labels | {THREADS_AXIS: n}, p.tags) for p in listed.points for n in counts
     ]
@@ -162,6 +164,16 @@ def _plan_benchmark(
             )
     exact = [a for a in dict.fromkeys(pow2) if all(_is_power_of_two(v) for v in values[a])]
     return PlannedBenchmark(name, index, exact, states)
+
+
+def _hide_homes(benchmarks: list[PlannedBenchmark]) -> None:
+    """So that a plan's keys are its result's. Workers go by each state's target."""
+    names = clean_names(benchmark.name for benchmark in benchmarks)
+    for benchmark in benchmarks:
+        benchmark.name = names.get(benchmark.name, benchmark.name)
+        if new := clean_names(v for state in benchmark.states for v in state.axes.values()):
+            for state in benchmark.states:
+                state.axes = {axis: new.get(value, value) for axis, value in state.axes.items()}
 
 
 def _distinct_names(benchmarks: list[ListedBenchmark]) -> list[str]:

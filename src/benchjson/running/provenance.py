@@ -10,18 +10,14 @@ import sys
 import time
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from benchjson import __version__
 from benchjson.paths import printable_path
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
-from benchjson.results.privacy import clean_argv, clean_names, clean_text
+from benchjson.results.privacy import clean_argv, clean_text
 from benchjson.results.summaries import NVBENCH_FORMAT
 from benchjson.running.process import THREAD_VARIABLES
 from benchjson.sides.git import Checkout
-
-if TYPE_CHECKING:
-    from benchjson.running.plan import Plan
 
 
 def new_run_id() -> str:
@@ -84,16 +80,6 @@ def cpu_model() -> str:
         elif sys.platform == "darwin":
             name = subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True)
     return " ".join((name or platform.processor() or "CPU").split())
-
-
-def hide_homes(plan: "Plan") -> None:
-    """In place, so that the plan's keys are its result's. Workers go by each state's target."""
-    names = clean_names(benchmark.name for benchmark in plan.benchmarks)
-    for benchmark in plan.benchmarks:
-        benchmark.name = names.get(benchmark.name, benchmark.name)
-        if new := clean_names(v for state in benchmark.states for v in state.axes.values()):
-            for state in benchmark.states:
-                state.axes = {axis: new.get(value, value) for axis, value in state.axes.items()}
 
 
 without_private_paths = clean_text

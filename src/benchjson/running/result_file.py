@@ -30,13 +30,11 @@ from benchjson.results.summaries import as_written, declare_axes, make_record
 from benchjson.results.writer import remove_if_present, write_result
 from benchjson.running.measurements import Measurements, result_state
 from benchjson.running.plan import Plan
-from benchjson.running.provenance import hide_homes
 
 
 class RunResult:
     def __init__(self, plan: Plan, meta: Meta) -> None:
         assert meta.benchjson
-        hide_homes(plan)
         self._clean_text = cache(clean_text)
         self.states = [Measurements() for _ in plan.states]
         self.info, self._plan, self._meta = meta.benchjson, plan, meta

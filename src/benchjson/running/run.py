@@ -144,8 +144,7 @@ def open_side(
     files: list[str], options: RunOptions, warnings: Warnings
 ) -> Iterator[tuple[Side, Watch]]:
     with scratch_directory() as scratch:
-        build = options.build and options.cluster is None
-        how = Preparation(scratch, files, build, warnings, announcer(options.progress))
+        how = Preparation(scratch, files, options.build, warnings, announcer(options.progress))
         yield prepare_working_tree(how, [options.output] if options.output else [])
 
 
@@ -170,7 +169,7 @@ def open_runner(
     from benchjson.running.cluster.spread import measure_on_cluster
     from benchjson.running.cluster.workers import Cluster, connect
 
-    bundle, root = make_bundle(files, found.local_code, options.send)
+    bundle, root = make_bundle(files, side, found.local_code, options.send)
     with connect(options.cluster) as client:
         names = [relative(path, root) for path in files]
         cluster = Cluster(client, bundle, names, choices.may_use_gpus, patience)

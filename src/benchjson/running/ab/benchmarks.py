@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_of
 from benchjson.results.identity import StateKey, state_key
 from benchjson.results.model import Result, Summary
+from benchjson.results.privacy import clean_name
 from benchjson.results.selection import parse_axis_spec
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
@@ -194,7 +195,7 @@ def _inventory_of(*listings: Listing) -> Inventory:
 
 def _against_baseline(plan: Plan, axis: str, baseline: str) -> tuple[Plan, list[PlannedState]]:
     """The plan without the baseline's own states, and for each state left, its baseline."""
-    spec = parse_axis_spec(f"{axis}={baseline}")
+    spec = parse_axis_spec(f"{axis}={clean_name(baseline)}")
     values = [state.axes[axis] for state in plan.states if axis in state.axes]
     if not values:
         axes = some_of(name for state in plan.states for name in state.axes)

@@ -15,6 +15,7 @@ from benchjson.results import tags
 from benchjson.results.identity import KeyCounter, StateKey
 from benchjson.results.joining import JoinedRuns, PackedRun, pack_run
 from benchjson.results.model import Result, Summary
+from benchjson.results.privacy import clean_result
 from benchjson.results.reader import read_result
 from benchjson.results.view import StateView, benchmark_views
 from benchjson.results.writer import write_result
@@ -104,6 +105,7 @@ class ProgramPairs:
         result = read_result(path, Summary)
         if result.unfinished:
             raise InputError(f"--exec left an unfinished result for {side.name}: {done}")
+        clean_result(result)
         return result, done
 
     def _account_for_failures(

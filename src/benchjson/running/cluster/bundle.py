@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from benchjson.errors import UsageError
 from benchjson.paths import is_inside
+from benchjson.sides.projects import ASIDE
+from benchjson.sides.side import Side
 from benchjson.suites.files import files_below
 
 MAX_BYTES = 64 << 20
@@ -35,11 +37,12 @@ class Bundle(Struct):
 
 
 def make_bundle(
-    benchmark_files: Sequence[str], local_code: Sequence[str], extras: Sequence[str]
+    benchmark_files: Sequence[str], side: Side, local_code: Sequence[str], extras: Sequence[str]
 ) -> tuple[Bundle, str]:
     """The bundle, and its root here. `local_code` is the project's modules that were imported."""
     here = os.getcwd()
     paths = [*benchmark_files, *_beside(benchmark_files)]
+    local_code = [*local_code, *_importable(side, local_code)]
     for path in local_code:
         paths += (
             [p for p in files_below(path) if p.endswith(_CODE)] if os.path.isdir(path) else [path]
@@ -70,6 +73,17 @@ def make_bundle(
 def relative(path: str, root: str) -> str:
     assert is_inside(path, root)
     return os.path.relpath(path, root).replace(os.sep, "/")
+
+
+def _importable(side: Side, imported: Sequence[str]) -> Iterator[str]:
+    """The project's other code. A late import would else take a worker's installed copy."""
+    names = set(map(os.path.basename, imported))
+    for root in filter(os.path.isdir, [side.built, *side.roots] if side.files else ()):
+        for entry in os.scandir(root):
+            is_code = entry.name.endswith(_CODE) or os.path.isfile(f"{entry.path}/__init__.py")
+            if is_code and entry.name not in names and not ASIDE.match(entry.name + os.sep):
+                names.add(entry.name)
+                yield entry.path
 
 
 def _beside(benchmark_files: Sequence[str]) -> Iterator[str]:

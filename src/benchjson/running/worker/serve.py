@@ -31,7 +31,7 @@ from benchjson.running.messages import (
 from benchjson.running.worker.measuring import measure_state, serve_turns
 from benchjson.sides.activation import ACTIVE, Relocator
 from benchjson.suites.files import load_suite
-from benchjson.suites.protocol import Suite
+from benchjson.suites.protocol import Label, Suite, Target
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers import torch_gpu
 from benchjson.timers.clock import Clocks
@@ -102,12 +102,12 @@ def serve() -> None:
                 loader.prepare(pair.files)
                 channel.send(Turn())
             case OpenState() as opened:
-                suite = loader.suite(opened.target.file)
+                suite = loader.suite_of(opened.target)
                 channel.send(serve_turns(suite, opened, Clocks(), exchange))
             case Inspect() as once:
                 from benchjson.running.worker.inspection import inspect_state
 
-                suite = loader.suite(once.target.file)
+                suite = loader.suite_of(once.target)
                 channel.send(
                     suite if isinstance(suite, Failed) else inspect_state(suite, once, Clocks())
                 )
@@ -163,12 +163,30 @@ class Loader:
             settle_imports()
         return self._suites[path]
 
+    def _as_original(self, label: Label) -> Label:
+        """A path made from __file__ must name one state on both sides."""
+        if self._side and isinstance(label, str):
+            return label.replace(self._side.layout.tree, self._side.layout.original)
+        return label
+
+    def suite_of(self, target: Target) -> Suite | Failed:
+        """Gives `target` this side's labels."""
+        suite, layout = self.suite(target.file), self._side and self._side.layout
+        if layout and layout.tree != layout.original and layout.original in str(target.labels):
+            listed = [] if isinstance(suite, Failed) else suite.benchmarks()
+            labels = (v for one in listed for point in one.points for v in point.labels.values())
+            own = {self._as_original(label): label for label in labels if isinstance(label, str)}
+            target.labels = {axis: own.get(label, label) for axis, label in target.labels.items()}
+        return suite
+
     def inventory(self, request: ListStates) -> Inventory | Failed:
         found = Inventory()
         for path in request.files:
             if isinstance(suite := self.suite(path), Failed):
                 return Failed(f"{os.path.basename(path)}: {suite.reason}")
             found.benchmarks += suite.benchmarks()
+        for point in (point for listed in found.benchmarks for point in listed.points):
+            point.labels = {axis: self._as_original(v) for axis, v in point.labels.items()}
         if request.with_gpus and any("cuda" in listed.devices for listed in found.benchmarks):
             try:
                 found.gpus, found.no_gpu_reason = torch_gpu.find_gpus()
@@ -176,7 +194,9 @@ class Loader:
                 return Failed(describe_failure(error))
         found.versions = _versions(bool(found.gpus))
         places = [os.getcwd(), *map(os.path.dirname, request.files)]
-        found.local_code = _local_code([*places, self._side.layout.tree] if self._side else places)
+        found.local_code = _local_code(
+            [*places, self._side.layout.tree, self._side.layout.built] if self._side else places
+        )
         return found
 
 
