@@ -95,11 +95,14 @@ def _watchdog(parent: int) -> int:
     """The pipe to it."""
     reading, writing = os.pipe()
     script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "watchdog.py")
-    streams = [
-        (os.POSIX_SPAWN_DUP2, reading, 0),
-        *((os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)),
-    ]
-    command = [sys.executable, "-I", "-S", script, _MARKER]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    process = subprocess.Popen(
+        [sys.executable, "-I", "-S", script, _MARKER],
+        stdin=reading,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.sep,
+        start_new_session=True,
+    )
+    process.returncode = 0  # it is meant to outlive us, which Popen would warn of
     os.close(reading)
     return writing
