@@ -1,4 +1,7 @@
-"""How often bench-compare and nvbench's comparers are right on runs whose truth is known."""
+"""How often bench-compare and nvbench's comparers are right on runs whose truth is known.
+
+--record DIR makes a fresh set of noise recordings in about two minutes, and --noise DIR judges it.
+"""
 
 import argparse
 import contextlib
@@ -13,9 +16,10 @@ from pathlib import Path
 import benchjson
 
 from _peers import NVBENCH_COMPARERS, as_gpu, nvbench_verdicts
-from _processes import SHARED, print_table
+from _processes import ROOT, SHARED, print_table
 
-TOOLS = ["bench-compare", *NVBENCH_COMPARERS]
+RUNS, SECONDS_PER_STATE = 40, 0.12  # as in the sample files
+SUITE_FACTORS = (1, 1.25, 1.5, 2.1)
 
 
 def states(result):
@@ -45,11 +49,54 @@ def saved(path, result):
     return path
 
 
-def noise_rows(directory, scratch):
+def record(directory, runs):
+    """One process a run, reduced to what nvbench would record."""
+    directory.mkdir(parents=True)
+    for number in range(1, runs + 1):
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "run.json")
+            limits = {"min_time": SECONDS_PER_STATE, "timeout": SECONDS_PER_STATE}
+            benchjson.run(ROOT / "benchmarks" / "workloads.py", output=path, processes=1, **limits)
+            result = json.loads(path.read_text())
+        del result["meta"]["benchjson"]
+        for state in states(result):
+            state["summaries"] = [s for s in state["summaries"] if s["tag"].startswith("nv/cpu_")]
+        saved(directory / f"run{number:02}.json", result)
+
+
+def suite_rows(directory, scratch):
+    """The share of pairs that exit 1 when every state changes alike."""
+    runs = [json.loads(path.read_text()) for path in sorted(directory.glob("*.json"))]
+
+    def joined(parts):
+        benchmarks = [
+            b | {"name": f"{b['name']}{n}"}
+            for n, run in enumerate(parts)
+            for b in run["benchmarks"]
+        ]
+        return parts[0] | {"benchmarks": benchmarks}
+
+    suites = {
+        "One run": runs,
+        "Five runs in a row": [joined(runs[n : n + 5]) for n in range(0, len(runs) - 4, 5)],
+        "17 copies of one run": [joined([run] * 17) for run in runs[::3]],
+    }
+    for name, sides in suites.items():
+        refs, cells = [saved(scratch / f"ref{n}", side) for n, side in enumerate(sides)], []
+        for factor in SUITE_FACTORS:
+            failed = []
+            for side, own in zip(sides, refs, strict=True):
+                cmp = saved(scratch / "cmp", scaled(side, factor))
+                failed += [judge("bench-compare", ref, cmp)[1] for ref in refs if ref != own]
+            cells.append(f"{sum(failed) / len(failed):.1%}")
+        yield [f"{name}: {len(states(sides[0]))} rows, {len(failed)} pairs", *cells]
+
+
+def noise_rows(directory, scratch, tools):
     runs = [json.loads(path.read_text()) for path in sorted(directory.glob("*.json"))]
     for factor in (1, 2, 3):
         cells = []
-        for tool in TOOLS:
+        for tool in tools:
             convert = (lambda result: result) if tool == "bench-compare" else as_gpu
             generator, counts, failed = random.Random(1), Counter(), []
             for ref, cmp in itertools.permutations(runs, 2):
@@ -90,7 +137,7 @@ def merged_rows(directory, scratch):
         ]
 
 
-def gpu_rows(directory, scratch):
+def gpu_rows(directory, scratch, tools):
     ref, cmp = directory / "2022-01_test_ref.json", directory / "2022-01_test_cmp.json"
     pairs = {
         "2022-01 pair": (ref, cmp),
@@ -99,22 +146,31 @@ def gpu_rows(directory, scratch):
         "lz4 pair": (directory / "lz4_run1.json", directory / "lz4_run2.json"),
     }
     for name, pair in pairs.items():
-        counts = [Counter(judge(tool, *pair)[0]) for tool in TOOLS]
+        counts = [Counter(judge(tool, *pair)[0]) for tool in tools]
         yield [name, *(", ".join(f"{n} {v}" for v, n in c.most_common()) for c in counts)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=SHARED / "data")
-    data = parser.parse_args().data
+    parser.add_argument("--noise", type=Path, help="recordings in place of the sample files")
+    parser.add_argument("--alone", action="store_true", help="without nvbench's comparers")
+    parser.add_argument("--record", type=Path, help="only make recordings, in this new directory")
+    parser.add_argument("--runs", type=int, default=RUNS, help="how many to record")
+    args = parser.parse_args()
+    if args.record:
+        return record(args.record, args.runs)
+    noise = args.noise or args.data / "noise"
+    tools = ["bench-compare", *(() if args.alone else NVBENCH_COMPARERS)]
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stderr(io.StringIO()):
-        rows = [
-            *noise_rows(data / "noise", Path(scratch)),
-            *gpu_rows(data / "real" / "nvbench", Path(scratch)),
-        ]
-        merged = list(merged_rows(data / "noise", Path(scratch)))
-    print_table(["Data", *TOOLS], rows)
+        rows = list(noise_rows(noise, Path(scratch), tools))
+        if not args.noise:
+            rows += gpu_rows(args.data / "real" / "nvbench", Path(scratch), tools)
+        merged = list(merged_rows(noise, Path(scratch)))
+        suites = list(suite_rows(noise, Path(scratch)))
+    print_table(["Data", *tools], rows)
     print_table(["CPU noise", "One run a side", "Five, merged"], merged)
+    print_table(["All states changed: exit 1", *(f"x{f}" for f in SUITE_FACTORS)], suites)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def test_256_regressions_exit_1(command, pair):
     [("never", 0), ("slow", 0), ("slow,removed", 1), ("FAILED", 1), ("slo", 2)],
 )
 def test_fail_on(command, files, fail_on, status):
-    assert command("compare", *files, "-b", "scan", "--fail-on", fail_on).status == status
+    assert command("compare", *files, "-b", "[sp]*", "--fail-on", fail_on).status == status
 
 
 @pytest.mark.parametrize("threshold", ["30", "30%"])
@@ -97,10 +97,19 @@ def test_changed(command, files):
     assert (report["hidden"], report["counts"]["SAME"]) == (4, 2)
 
 
-def test_a_pass_with_unsure_rows_says_so_in_every_format(command, files):
+def test_unsure_rows_are_never_called_a_pass(command, files):
     arguments = ["compare", *files, "-a", "T=F64"]
-    assert "passed with 1 UNSURE row; the worst is copy T=F64 N=2^20" in command(*arguments).out
-    assert "passed with 1 UNSURE row" in command(*arguments, "--format", "csv").err
+    line = (
+        "No regression was shown; 1 of 2 rows undecided (UNSURE), "
+        "which could hide a change of up to +10.5% (copy T=F64 N=2^20)"
+    )
+    command("report", *files, "-a", "T=F64", "-o", "page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    for text in (command(*arguments).out, command(*arguments, "--format", "csv").err, page):
+        assert line in text
+        assert "passed" not in text
+    allowed = command("compare", *files, "--fail-on", "never").out
+    assert "Allowed by --fail-on: 1 SLOW, 1 FAILED; 1 of 9 rows undecided" in allowed
 
 
 @pytest.mark.parametrize(
@@ -112,7 +121,7 @@ def test_a_pass_with_unsure_rows_says_so_in_every_format(command, files):
         ("-a N[pow2]=16 -a T=F64", [("copy", "F64", 65536)]),
         ("-a N=2^16 -a T=[F64,I8]", [("copy", "F64", 65536)]),
         ("-a N[pow2]=[17:20] -b copy -a T=I32", [("copy", "I32", 2**20)]),
-        ("-a Q=[0.5:1.5:1]", [("scan", 0.5), ("scan", 1.5)]),
+        ("-b scan -a Q=[0.5:1.5:1] -b parse", [("scan", 0.5), ("scan", 1.5), ("parse",)]),
         ("-b scan -a Q=.50 -b parse", [("scan", 0.5), ("parse",)]),
     ],
 )

@@ -90,7 +90,7 @@ def test_unknown_fields_survive(command):
 
 def test_samples_go_along_and_nothing_is_replaced_unasked(command):
     source = Path("in/a.json")
-    write(source, single([*gpu(), sidecar(source, [1.0, 2.0])]))
+    write(source, single([*gpu(1.5), sidecar(source, [1.0, 2.0])]))
     assert command("json", "convert", "in", "-o", "out").status == 0
     assert command("json", "convert", "in", "-o", "out").status == 2
     shutil.rmtree("in")

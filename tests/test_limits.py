@@ -45,7 +45,15 @@ def many_devices():
 
 
 def sparse():
-    write(Path("a.json"), result(benchmark("k", *(state(axes={f"a{n}": 1}) for n in range(9000)))))
+    states = (state(gpu(), {f"a{n}": 1}) for n in range(9000))
+    write(Path("a.json"), result(benchmark("k", *states)))
+
+
+def test_validate_refuses_the_states_that_the_other_commands_refuse(monkeypatch):
+    monkeypatch.setattr("benchjson.results.reader.MAX_STATES", 2)
+    write(Path("a.json"), result(benchmark("k", *(state(gpu(), {"n": n}) for n in range(3)))))
+    [problem] = benchjson.validate("a.json").problems
+    assert "over the limit of 2 states" in problem.message
 
 
 @only_linux
@@ -102,7 +110,7 @@ def test_only_a_sidecar_is_ever_read(command, recorded):
 def test_a_sidecars_path_does_not_choose_where_it_is_written():
     path = Path("deep/in/a.json")
     samples = sidecar(Path("deep/a.json"), [1.0], "../a.json-bin/0.bin")
-    write(path, single([*gpu(), samples]))
+    write(path, single([*gpu(1.0), samples]))
     before = set(Path().rglob("*"))
     benchjson.convert(path, output="deep/out/x/b.json")
     assert {p.parts[:2] for p in set(Path().rglob("*")) - before} == {("deep", "out")}

@@ -218,3 +218,26 @@ def test_merged_runs_pool_as_the_processes_of_one_run_do(runs):
         assert {tag: found[tag] for tag in expected} == pytest.approx(expected, abs=1e-9)
     assert together[f"{CPU}/mean"] == pytest.approx(statistics.mean(everything))
     assert apart[f"{CPU}/mean"] == pytest.approx(statistics.mean(map(statistics.mean, runs)))
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_fields_that_the_model_does_not_know_are_kept(runs):
+    def parts(root):
+        [bench] = root["benchmarks"]
+        [own], [axis] = bench["states"], bench["axes"]
+        mean = next(s for s in own["summaries"] if s["tag"] == f"{GPU}/mean")
+        outside = [root, root["meta"], root["devices"][0], bench, axis, axis["values"][0]]
+        return [*outside, own, own["axis_values"][0], mean, mean["data"][0]]
+
+    extra = {"name": "unit", "type": "string", "value": "s"}
+    for run in range(runs):
+        content = result(benchmark("k", state(gpu(1e-3 * (run + 1)), {"N": 1})), devices=[{**A100}])
+        for number, part in enumerate(parts(content)):
+            part[f"new{run}"] = [number, None]
+        parts(content)[-2]["data"].append(extra)
+        write(Path(f"in/{run}.json"), content)
+    benchjson.merge("in", output="out.json")
+    merged = parts(json.loads(Path("out.json").read_text()))
+    for run in range(runs):
+        assert [part[f"new{run}"] for part in merged] == [[n, None] for n in range(10)]
+    assert merged[-2]["data"][1:] == [extra]

@@ -225,7 +225,8 @@ def test_pyperf_units_that_are_no_times(unit, shown):
     assert (row.unit, row.verdict, round(row.ref, -4)) == (shown, "SLOW", 7e6)
     noisy = pyperf({"f": [[6e6], [9e6], [7e6]]}, unit)
     assert verdicts(ref, noisy) == ["UNSURE"]
-    assert verdicts(ref, pyperf({"f": [[7e6]] * 3})) == ["UNSURE"]  # never against seconds
+    with pytest.raises(benchjson.NothingToCompareError):  # never against seconds
+        compared(ref, pyperf({"f": [[7e6]] * 3}))
 
 
 @pytest.mark.parametrize("layout", [hyperfine, hyperfine_2])
@@ -233,22 +234,25 @@ def test_hyperfine_scans_and_failures(layout):
     commands = [
         hyperfine_command(text.format(n=n), [1.0, 2.0], codes, n=str(n))
         for n in (1, 10, 100)
-        for text, codes in (("zip -1 -j{n} 100", None), ("exit {n}", [0, None if n == 1 else n]))
+        for text, codes in (
+            ("zip -1 -j{n} 100", None),
+            ("exit {n}", [0, {1: None, 10: 139}.get(n, n)]),
+        )
     ]
     found = states(layout(*commands))
     assert [(name, axes) for name, axes, _, _ in found[:3]] == [
         ("zip -1 -j{n} 100", {"n": n}) for n in (1, 10, 100)
     ]
     assert (found[0][2][f"{CPU}/median"], found[0][2]["user"]) == (1.5, 0.001)
-    assert [reason for _, _, _, reason in found[3:5]] == [
-        "Unexpected error: a signal in 1 of 2 runs",
-        "Unexpected error: exit status 10 in 1 of 2 runs",
-    ]
+    killed = "Unexpected error: a signal in 1 of 2 runs"
+    assert [reason for _, _, _, reason in found[3:]] == [killed, killed, None]
+    assert found[5][2]["bj/exit_codes"] == "0,100"
 
 
 def test_hyperfine_old_files_failures_and_renamed_commands():
     old = hyperfine(hyperfine_command("old/app", steady(1.0), "absent"))
-    assert verdicts(old, hyperfine(hyperfine_command("old/app", [0.1], [1]))) == ["FAILED"]
+    with pytest.raises(benchjson.NothingToCompareError, match="exit status 1, but 0 in ref"):
+        compared(old, hyperfine(hyperfine_command("old/app", [0.1], [1])))
     renamed = compared(old, hyperfine_2(hyperfine_command("new/app", steady(2.0))))
     assert [row.verdict for row in renamed.rows] == ["SLOW"]
     assert renamed.warnings == ["comparing two commands: 'old/app' and 'new/app'"]
@@ -258,7 +262,13 @@ def test_hyperfine_old_files_failures_and_renamed_commands():
 
 @pytest.mark.parametrize(
     ("texts", "values"),
-    [("0.1 0.15 0.20", [0.1, 0.15, 0.2]), ("3.9 3.10", None), ("3.10 3.11", None), ("007 x", None)],
+    [
+        ("0.1 0.15 0.20", [0.1, 0.15, 0.2]),
+        ("0.30 0.31 0.32", [0.3, 0.31, 0.32]),
+        ("1.50 1.75 2.00", [1.5, 1.75, 2.0]),
+        ("2.10 2.15 2.20", [2.1, 2.15, 2.2]),
+        *((t, None) for t in ("3.9 3.10", "3.10 3.9", "3.10 3.11", "3.10 3.12 3.14", "007 x")),
+    ],
 )
 def test_hyperfine_values_are_numbers_only_where_they_were(texts, values):
     commands = (hyperfine_command(f"run {text}", [1.0], v=text) for text in texts.split())
@@ -319,3 +329,101 @@ def test_fresh_output_of_pyperf():
     assert figures["nv/cpu_only/sample_size"] == theirs.get_nvalue()
     assert figures[f"{CPU}/median"] == pytest.approx(theirs.median(), rel=1e-9)
     assert figures["nv/cpu_only/walltime"] == pytest.approx(theirs.get_total_duration())
+
+
+@pytest.mark.parametrize(
+    ("version", "time", "rate"),
+    [
+        (None, 25, 1e3),
+        ("v1.8.5", 25, 1e3),
+        ("v1.9.0", 100, 1e3),
+        ("1.9.5", 100, 4e3),
+    ],
+)
+def test_google_threads_mean_the_same_in_every_version(version, time, rate):
+    content = gbench(gbench_rows("f/threads:4", [time], "us", threads=4, items_per_second=rate))
+    content["context"] |= {"library_version": version} if version else {}
+    [(_, _, figures, _)] = states(content)
+    assert figures[f"{CPU}/mean"] == pytest.approx(100e-6)
+    assert figures["nv/cpu_only/bw/item_rate"] == 4e3
+    assert figures["nv/cpu_only/walltime"] == pytest.approx(1000 / 4 * 100e-6)
+
+
+@pytest.mark.parametrize("time", [25, 100])
+def test_google_threads_in_a_build_without_a_version(time):
+    content = gbench(gbench_rows("f/threads:4", [time], threads=4, cpu_time=99))
+    content["context"]["library_version"] = "v0.0.0"
+    assert states(content)[0][2][f"{CPU}/mean"] == pytest.approx(100e-9)
+
+
+def test_google_builds_and_machines_that_differ_get_a_warning():
+    def side(**context):
+        return gbench(gbench_rows("f", steady(1))) | {"context": context}
+
+    ref, cmp = (
+        side(library_build_type="debug", num_cpus=2),
+        side(library_build_type="release", num_cpus=8),
+    )
+    assert compared(ref, cmp).warnings == [
+        "ref's harness is a debug build and cmp's a release build",
+        "ref ran on a machine with 2 CPUs and cmp with 8",
+    ]
+
+
+def test_google_aggregates_of_only_some_repetitions_are_a_failure():
+    [(_, _, _, reason)] = states(gbench(gbench_rows("f", steady(1, 6), iterations=4)[6:]))
+    assert reason == "Unexpected error: only 4 of 6 repetitions ran"
+
+
+def test_google_states_are_in_the_order_of_their_indices():
+    rows = [
+        gbench_rows(f"{'ba'[f]}/{9 - n}", [1.0], family_index=f, per_family_instance_index=n)
+        for f, n in ((1, 1), (0, 1), (1, 0), (0, 0))
+    ]
+    found = [(name, axes["arg0"]) for name, axes, _, _ in states(gbench(*rows))]
+    assert found == [("b", 9), ("b", 8), ("a", 9), ("a", 8)]
+
+
+@pytest.mark.parametrize("readers", [["csv"], ["csv", "fixed-width"]])
+@pytest.mark.parametrize("opaque_reader", [False, True])
+def test_pytest_ids_may_hold_hyphens(readers, opaque_reader):
+    def opaque(name):
+        return f"UNSERIALIZABLE[<a.B object at {hex(sum(name.encode()))}>]"
+
+    wanted = [{"data": d, "reader": r} for d in ("all-zero", "mixed") for r in readers]
+    cases = [
+        pytest_case(
+            "test_f",
+            [1.0],
+            {"data": opaque(w["data"]), "reader": (opaque if opaque_reader else str)(w["reader"])},
+            f"{w['reader']}-{w['data']}",
+        )
+        for w in wanted
+    ]
+    found = [axes for _, axes, _, _ in states(pytest_file(*cases))]
+    if opaque_reader and len(readers) == 1:  # nothing shows where one part of the id ends
+        assert [axes["reader"] for axes in found] == ["csv", "csv"]
+    else:
+        assert found == wanted
+
+
+@pytest.mark.parametrize("value", ["1", repr("long " * 20), "<a.B object at 0x7f01>"])
+def test_pytest_enum_members_go_by_their_names(value):
+    case = pytest_case("test_f", [1.0], {"x": f"UNSERIALIZABLE[<Mode.FAST: {value}>]"}, "x0")
+    assert states(pytest_file(case))[0][1] == {"x": "Mode.FAST"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [(1, 1, "SLOW"), (1, 2, "FAILED"), (0, 1, "FAILED"), (1, 137, "FAILED")],
+)
+def test_hyperfine_exit_codes_fail_a_state_only_if_they_differ(before, after, verdict):
+    def side(time, code):
+        return hyperfine(
+            hyperfine_command("grep", steady(time), [code] * 10), hyperfine_command("ls", steady(1))
+        )
+
+    assert verdicts(side(1, before), side(3, after)) == [verdict, "SAME"]
+    benchjson.merge("ref.json", "cmp.json", output="both.json")
+    same_codes = benchjson.compare("ref.json", "both.json").rows[0].verdict != "FAILED"
+    assert same_codes == (before == after)

@@ -26,7 +26,7 @@ def suite(name, kinds=2, sizes=3, factor=1.0, label="copy"):
     for number, (kind, power) in enumerate(itertools.product(range(kinds), range(sizes))):
         mean = factor * (kind + 1) * 4.0**power * 1e-6
         rate = summary("nv/cold/bw/global/bytes_per_second", 1e11 * (power + 1))
-        samples = sidecar(path, [mean * (1 + i / 100) for i in range(20)], number=number)
+        samples = sidecar(path, [mean * (1 + (i - 9.5) / 100) for i in range(20)], number=number)
         axes = {"T": f"type{kind}", "N": 2 ** (10 + power)}
         states.append(state([*gpu(mean, walltime=1.0 + power), rate, samples], axes))
     device = A100 | {"global_memory_bus_bandwidth": 10**12}

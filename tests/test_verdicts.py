@@ -34,6 +34,16 @@ def row(compare):
     return lambda ref, cmp, **options: compare(single(ref), single(cmp), **options).rows[0]
 
 
+def beside_a_measured_state(summaries, **options):
+    """A comparison needs one row that was measured on both sides."""
+    return result(benchmark("kernel", state(summaries, **options)), benchmark("ok", state(gpu())))
+
+
+@pytest.fixture
+def unmeasured_row(compare):
+    return lambda *sides: compare(*map(beside_a_measured_state, sides)).rows[0]
+
+
 @pytest.mark.parametrize(
     ("rate", "freedom", "expected"),
     [(0.05, 1, 12.706), (0.05, 2, 4.303), (0.01, 9, 3.250), (0.001, 4, 8.610), (0.05, 60, 2.000)],
@@ -115,7 +125,8 @@ def test_unusable_figures_are_unsure(row, odd, reason):
         assert (row(*sides).verdict, row(*sides).reason) == ("UNSURE", reason)
 
 
-def test_no_accepted_samples(row):
+def test_no_accepted_samples(unmeasured_row):
+    row = unmeasured_row
     empty = [summary("nv/cold/sample_size", 0), *timing(BATCH, 1e-3)]
     assert (row(empty, empty).verdict, row(empty, gpu()).reason) == (
         "UNSURE",
@@ -135,7 +146,7 @@ def test_no_accepted_samples(row):
     ],
 )
 def test_skips_and_failures(command, pair, ref_skip, cmp_skip, verdict, status):
-    sides = [single(None if skip else gpu(), skip=skip) for skip in (ref_skip, cmp_skip)]
+    sides = [beside_a_measured_state(None if s else gpu(), skip=s) for s in (ref_skip, cmp_skip)]
     outcome = command("compare", *pair(*sides))
     assert outcome.status == status
     assert f"1 {verdict}" in outcome.out
@@ -175,13 +186,13 @@ def test_jitter_around_a_coarse_tick_does_not_pass_for_a_fine_one():
     assert found.reason == "one timer tick"
 
 
-def test_only_a_measure_and_statistic_that_both_sides_have_is_used(row):
+def test_only_a_measure_and_statistic_that_both_sides_have_is_used(row, unmeasured_row):
     found = row(gpu(5e-3) + timing(BATCH, 1e-3), timing(BATCH, 1e-3))
     assert (found.metric, found.verdict) == (BATCH, "SAME")
     only_median = [s for s in gpu(median=1e-3) if not s["tag"].endswith("/mean")]
     found = row(gpu(5e-3, median=1e-3), only_median)
     assert (found.statistic, found.verdict) == ("median", "SAME")
-    assert row(gpu(), cpu()).reason == "metric not recorded on both sides"
+    assert unmeasured_row(gpu(), cpu()).reason == "metric not recorded on both sides"
 
 
 def test_batch_only_and_cpu_only_states_get_verdicts(row):

@@ -5,25 +5,34 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
 
 from benchjson.analysis.comparison import Comparison, Row
-from benchjson.analysis.matching import Match, MatchedPair, either, match_pair, nothing_shared
+from benchjson.analysis.direction import check_unknown_direction, direction_of
+from benchjson.analysis.matching import (
+    Match,
+    MatchedPair,
+    either,
+    lacked_gpu,
+    match_pair,
+    nothing_shared,
+)
 from benchjson.analysis.rules import VERDICTS, Rules
-from benchjson.errors import NothingToCompareError, Warnings
+from benchjson.errors import NothingToCompareError, Warnings, some_of
 from benchjson.paths import printable_path
 from benchjson.results import tags
 from benchjson.results.headline import headline, shared_headline
-from benchjson.results.identity import StateKey
-from benchjson.results.metrics import is_better_when_higher
-from benchjson.results.model import Result
+from benchjson.results.identity import StateKey, grouped
+from benchjson.results.model import NO_GPU_NAME, Result
 from benchjson.results.observations import Observation, check_files, observe
 from benchjson.results.pairs import FilePair
 from benchjson.stats import reasons
 from benchjson.stats.evidence import Context, Estimate
-from benchjson.stats.verdict import Verdict, judge
+from benchjson.stats.suite import Suite
+from benchjson.stats.verdict import Verdict
 
 _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
 _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
@@ -52,25 +61,33 @@ def compare_pairs(
     for text in (text for pair in pairs for text in pair.warnings):
         warnings.add("unlike sides", text)
     check_files(rules.metric, files, warnings)
-    higher_is_better = rules.higher_is_better
-    if higher_is_better is None:
-        sources = {source for file in files for source in file.units.items()}
-        higher_is_better = any(is_better_when_higher(*source) for source in sources)
+    direction = direction_of(rules, pairs)
+    higher_is_better = bool(direction)
     # Counted before filtering, so that a row's verdict is the same however it is selected.
-    count = max(sum(pair.rows for pair in pairs), 1)
+    count, suite = max(sum(pair.rows for pair in pairs), 1), Suite(higher_is_better)
     rows: list[Row] = []
+    failed_on_both_sides = []
     for pair in pairs:
-        rows += [judge_row(pair, m, rules, higher_is_better, count) for m in selected_matches(pair)]
+        for match in selected_matches(pair):
+            rows.append(row := _judge_row(pair, match, rules, suite, count))
+            if row.verdict == "SKIPPED" and all(
+                s and tags.is_failure(s.skip_reason) for s in match
+            ):
+                failed_on_both_sides.append(row)
         pair.packed = []  # so that the rows can reuse the memory
-    if rules.metric.name != "time" and not any(map(_decides_anything, rows)):
-        raise NothingToCompareError(
-            f"no selected state records the metric {rules.metric.name!r} on both sides; "
-            "choose another --metric"
-        )
+    if not suite.rows:
+        raise NothingToCompareError(_nothing_measured(rules.metric.name, rows))
     by_verdict: dict[Verdict, list[Row]] = {verdict: [] for verdict in VERDICTS}
     for row in rows:
         by_verdict[row.verdict].append(row)
-    failed_on = [verdict for verdict in rules.fail_on if by_verdict[verdict]]
+    shift = suite.shift()
+    found = {verdict for verdict, group in by_verdict.items() if group}
+    found |= {shift.verdict} if shift else set()
+    harnesses = {file.harness for file in files}
+    if direction is None:
+        check_unknown_direction(rules.metric.name, found, harnesses, warnings)
+    failed_on = [verdict for verdict in rules.fail_on if verdict in found]
+    unsure_reasons = dict(Counter(str(row.reason) for row in by_verdict["UNSURE"]))
     unfinished = sorted({printable_path(file.path) for file in files if file.unfinished})
     return Comparison(
         rows=rows,
@@ -79,7 +96,7 @@ def compare_pairs(
         passed=not (failed_on or (unfinished and rules.fail_on)),
         unfinished=unfinished,
         failed_on=failed_on,
-        unsure_reasons=dict(Counter(str(row.reason) for row in by_verdict["UNSURE"])),
+        unsure_reasons=unsure_reasons,
         hidden=0,
         worst=_worst(by_verdict, higher_is_better),
         higher_is_better=higher_is_better,
@@ -89,6 +106,10 @@ def compare_pairs(
         only_in_ref=[pair.name for pair in pairs if not pair.cmp],
         only_in_cmp=[pair.name for pair in pairs if not pair.ref],
         warnings=warnings.texts(),
+        suite_shift=shift,
+        least_certain=_least_certain(by_verdict["UNSURE"], higher_is_better),
+        failed_on_both_sides=failed_on_both_sides,
+        remedies={reason: reasons.remedy(reason, harnesses) for reason in unsure_reasons},
     )
 
 
@@ -106,10 +127,27 @@ def hide_rows(comparison: Comparison, rules: Rules) -> Comparison:
     return replace(comparison, rows=shown, hidden=len(comparison.rows) - len(shown))
 
 
-def _decides_anything(row: Row) -> bool:
-    if row.verdict == "UNSURE":
-        return row.reason not in (reasons.NO_METRIC, reasons.NO_SAMPLES)
-    return row.verdict in ("FAST", "SLOW", "SAME", "FAILED")
+def _nothing_measured(metric: str, rows: list[Row]) -> str:
+    shared = [row for row in rows if row.verdict not in ("ADDED", "REMOVED")]
+    if any(row.verdict == "UNSURE" and row.reason == reasons.NO_METRIC for row in shared):
+        return (
+            f"no selected state records the metric {metric!r} on both sides; "
+            "choose another --metric"
+        )
+    causes = some_of(
+        f"{len(own)} {own[0].verdict}, such as {own[0].benchmark} ({own[0].reason})"
+        for own in grouped(shared, attrgetter("verdict", "reason"))
+    )
+    return f"no state was measured on both sides: {causes}; see to that, and run them again"
+
+
+def _least_certain(unsure: list[Row], higher_is_better: bool) -> Row | None:
+    def hidden(row: Row) -> float:
+        if row.low is None or row.high is None:
+            return math.inf
+        return -row.low if higher_is_better else row.high
+
+    return max(unsure, key=hidden, default=None)
 
 
 def _is_shown(row: Row, rules: Rules) -> bool:
@@ -136,9 +174,7 @@ def _worst(by_verdict: dict[Verdict, list[Row]], higher_is_better: bool) -> list
     ]
 
 
-def judge_row(
-    pair: MatchedPair, match: Match, rules: Rules, higher_is_better: bool, rows: int
-) -> Row:
+def _judge_row(pair: MatchedPair, match: Match, rules: Rules, suite: Suite, rows: int) -> Row:
     (ref, cmp), state = match, either(match)
     row = Row(pair.name, state.benchmark, state.device, state.axes)
     row.device_id, row.repeat, row.pow2_axes = state.device_id, state.repeat, state.pow2_axes
@@ -161,7 +197,8 @@ def judge_row(
             same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)
             noise, thresholds = pair.typical_noise[before.source], rules.thresholds(row.benchmark)
             context = Context(rows, noise, same_machine, partial(_sample_times, ref, cmp))
-            found = judge(before, after, statistic, higher_is_better, thresholds, context)
+            found = suite.judge(before, after, statistic, thresholds, context)
+            statistic = found.statistic or statistic
             row.verdict, row.reason, row.statistic = found.verdict, found.reason, statistic
             row.change, row.low, row.high = found.change, found.low, found.high
             row.pairs = found.pairs
@@ -204,6 +241,9 @@ def _outcome_without_judging(
     ref_measured = ref.skip_reason is None and _has_samples(ref, before)
     if cmp.skip_reason is not None:
         if not tags.is_failure(cmp.skip_reason):
+            on_gpu = before and before.behaviour == "gpu"
+            if ref_measured and lacked_gpu(cmp) and (on_gpu or cmp.device == NO_GPU_NAME):
+                return "FAILED", f"cmp has no GPU: {cmp.skip_reason}"
             return "SKIPPED", f"{'both' if ref.skip_reason else 'cmp'}: {cmp.skip_reason}"
         if ref_measured:
             return "FAILED", cmp.skip_reason
@@ -217,6 +257,8 @@ def _outcome_without_judging(
         return "SKIPPED", f"ref: {ref.skip_reason}"
     if not ref_measured:
         return "UNSURE", reasons.NO_SAMPLES
+    if ref.exit_codes != cmp.exit_codes:
+        return "FAILED", f"exit status {cmp.exit_codes}, but {ref.exit_codes} in ref"
     return None if _has_samples(cmp, after) else ("FAILED", reasons.NO_SAMPLES)
 
 
@@ -236,9 +278,10 @@ def _figures(estimate: Estimate | None, statistic: str | None) -> tuple[float | 
 
 
 def _sample_times(ref: Observation, cmp: Observation) -> Sequence[float]:
-    if not (ref.sidecar and ref.sidecar.path and cmp.sidecar and cmp.sidecar.path):
+    before, after = (state.sidecar and state.sidecar.checked() for state in (ref, cmp))
+    if not (before and before.path and after and after.path):
         return ()
-    return [*ref.sidecar.read().tolist(), *cmp.sidecar.read().tolist()]
+    return [*before.read().tolist(), *after.read().tolist()]
 
 
 def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:

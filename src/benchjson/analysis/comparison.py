@@ -5,6 +5,7 @@ from msgspec import Struct
 from benchjson.results.identity import StateKey, grouped, state_key
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
+from benchjson.stats.suite import SuiteShift
 from benchjson.stats.summary import median
 from benchjson.stats.verdict import Verdict
 
@@ -69,7 +70,7 @@ class Comparison(Struct):
     geomean_change: float | None  # over states measured on both sides
     passed: bool
     unfinished: list[str]  # runs that were cut short; they fail any gate
-    failed_on: list[Verdict]  # the verdicts that failed the gate
+    failed_on: list[Verdict]  # the verdicts that failed the gate, in a row or in `suite_shift`
     unsure_reasons: dict[str, int]
     hidden: int
     worst: list[Row]  # the worst few of the FAILED, SLOW and UNSURE rows
@@ -82,6 +83,10 @@ class Comparison(Struct):
     warnings: list[str]
     winners: list[Winner] = []  # bench-ab --axis
     self_test: SelfTest | None = None
+    suite_shift: SuiteShift | None = None
+    least_certain: Row | None = None  # the UNSURE row that could hide the largest regression
+    failed_on_both_sides: list[Row] = []  # SKIPPED, since cmp broke nothing
+    remedies: dict[str, str] = {}  # for each of `unsure_reasons`
 
 
 def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Winner]:

@@ -24,6 +24,7 @@ class RunLabel(Struct, gc=False):
     file: str  # without the directories that all runs share
     commit: str | None
     time: str | None  # the commit's, or else the run's
+    uncommitted: bool = False  # the tree had edits
 
 
 class StepGroup(Struct):
@@ -32,6 +33,7 @@ class StepGroup(Struct):
     commit: str | None
     after: str
     steps: list[int]  # positions in the history's `steps`, worst first
+    uncommitted: bool = False  # edits on top of a commit may have brought them
 
 
 class History(Struct):
@@ -49,12 +51,14 @@ def make_history(
     """The steps, and the series that they lie in."""
     runs = in_order(runs, warnings)
     check_files(rules.metric, [run.file for run in runs], warnings)
-    series = make_series(runs, rules)
+    series = make_series(runs, rules, warnings)
     for run in runs:
         run.states = []  # so that the steps can reuse the memory
     least_changes = [rules.thresholds(one.benchmark).min_change for one in series]
     labels = [
-        RunLabel(name, info and info.commit, info and (info.commit_time or info.started))  # type: ignore[arg-type]
+        RunLabel(name, info.commit, info.commit_time or info.started, bool(info.dirty))
+        if info
+        else RunLabel(name, None, None)
         for name, info in zip(
             short_names([run.file.path for run in runs]),
             (run.file.info for run in runs),
@@ -80,9 +84,8 @@ def make_history(
         one.levels = [median(one.values[a:b].tolist()) for a, b in pairwise(edges)]
         one.steps = [_step(one, number, point, edges, labels) for number, point in enumerate(own)]
         for position, step in zip(one.positions, one.steps, strict=True):
-            brought.setdefault(step.commit or step.after, []).append(
-                (int(one.runs[position]), step)
-            )
+            cause = step.after if step.uncommitted else step.commit or step.after
+            brought.setdefault(cause, []).append((int(one.runs[position]), step))
 
     history = History([], [], labels, len(series), 0, warnings.texts())
     history.too_short = sum(len(one.values) < 2 * LEAST_RUNS for one in series)
@@ -91,7 +94,8 @@ def make_history(
         start = len(history.steps)
         history.steps += sorted((step for _, step in members), key=harm, reverse=True)
         positions = list(range(start, len(history.steps)))
-        history.groups.append(StepGroup(first.commit, first.file, positions))
+        uncommitted = any(step.uncommitted for _, step in members)
+        history.groups.append(StepGroup(first.commit, first.file, positions, uncommitted))
     return history, series
 
 
@@ -144,4 +148,5 @@ def _step(
         program=series.program,
         repeat=series.repeat,
         pow2_axes=series.pow2_axes,
+        uncommitted=before.uncommitted or after.uncommitted,
     )

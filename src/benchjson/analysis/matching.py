@@ -22,7 +22,7 @@ from benchjson.results.identity import (
     match_devices,
     same_hardware,
 )
-from benchjson.results.model import Device
+from benchjson.results.model import CPU_NAME, NO_GPU_NAME, Device
 from benchjson.results.observations import Observation, Observations
 from benchjson.results.pairs import FilePair
 from benchjson.stats.summary import median
@@ -54,7 +54,10 @@ def match_pair(rules: Rules, pair: FilePair) -> MatchedPair:
     files = [file for file in (ref, cmp) if file]
     if ref and cmp:
         _align_names(ref, cmp, warnings)
+        _note_unlike_runs(ref, cmp, warnings)
         matches = _match_states(ref, cmp, _pair_devices(ref, cmp, rules, warnings))
+        if ref.devices != cmp.devices:
+            matches = _match_without_gpu(matches, ref.devices, cmp.devices)
     else:
         states = [s for group in grouped(files[0].states, attrgetter("device_id")) for s in group]
         matches = [(state, None) if ref else (None, state) for state in states]
@@ -117,6 +120,45 @@ def _align_names(ref: Observations, cmp: Observations, warnings: list[str]) -> N
                 state.axes = {name: value for name, value in state.axes.items() if name != "env"}
 
 
+def _note_unlike_runs(ref: Observations, cmp: Observations, warnings: list[str]) -> None:
+    if not (ref.info and cmp.info):
+        return
+    before, after = ref.info.build_type, cmp.info.build_type
+    if before and after and before != after:
+        warnings.append(f"ref's harness is a {before} build and cmp's a {after} build")
+    old, new = ((info.versions or {}).get(info.harness) for info in (ref.info, cmp.info))
+    if ref.info.harness == cmp.info.harness and old != new:
+        warnings.append(
+            f"the versions of {ref.info.harness} differ: {old or 'not recorded'} in ref, "
+            f"{new or 'not recorded'} in cmp"
+        )
+    cores = ref.info.cores, cmp.info.cores
+    if not (ref.info.cpu and cmp.info.cpu) and all(cores) and cores[0] != cores[1]:
+        warnings.append(f"ref ran on a machine with {cores[0]} CPUs and cmp with {cores[1]}")
+
+
+def lacked_gpu(state: Observation) -> bool:
+    """For a state that needs a GPU. bench-run names a stand-in, and nvbench no device at all."""
+    return state.skip_reason is not None and state.device in (NO_GPU_NAME, CPU_NAME)
+
+
+def _match_without_gpu(matches: list[Match], *devices: Devices) -> list[Match]:
+    """A state that one side skipped for want of a GPU meets the other's on each of its GPUs."""
+    for side, other in ((0, 1), (1, 0)):
+        alone = [(n, m[side]) for n, m in enumerate(matches) if m[other] is None]
+        skipped = {s.key.on(None): (n, s) for n, s in alone if s and lacked_gpu(s)}
+        met = set()
+        for number, match in enumerate(matches if skipped else ()):
+            state = None if match[side] else match[other]
+            if not (state and devices[other][state.device_id].sm_version):
+                continue
+            if found := skipped.get(state.key.on(None)):
+                met.add(found[0])
+                matches[number] = (state, found[1]) if side else (found[1], state)
+        matches = [match for number, match in enumerate(matches) if number not in met]
+    return matches
+
+
 def _match_states(
     ref: Observations, cmp: Observations, devices: list[tuple[DeviceId, DeviceId]]
 ) -> list[Match]:
@@ -144,8 +186,8 @@ def _pair_devices(
         matched = match_devices(
             ours,
             theirs,
-            lambda a, b: UNNAMED_CPU not in (a, b) and bool(a.sm_version) == bool(b.sm_version),
-            lambda a, b: UNNAMED_CPU not in (a, b),
+            lambda a, b: _are_named(a, b) and bool(a.sm_version) == bool(b.sm_version),
+            _are_named,
         )
         pairs = [(a, b) for a in ours for b in matched if matched[b] == a]
     elif len(ref_ids) == len(cmp_ids):
@@ -169,6 +211,10 @@ def _pair_devices(
         return pairs
     only_ours = [(a, _ABSENT) for a in ours if a not in matched.values()]
     return [*pairs, *only_ours, *((_ABSENT, b) for b in theirs if b not in matched)]
+
+
+def _are_named(a: Device, b: Device) -> bool:
+    return UNNAMED_CPU not in (a, b) and NO_GPU_NAME not in (a.name, b.name)
 
 
 def _chosen(side: Observations, ids: Sequence[int] | None, flag: str) -> Devices:
@@ -203,5 +249,9 @@ def _properties(device: Device) -> dict[str, Any]:
 
 def _median_noise(file: Observations, source: str) -> float:
     estimates = (e for state in file.states for e in state.estimates if e.source == source)
-    noises = [e.noise for e in estimates if e.noise is not None and e.noise < math.inf]
+    noises = [
+        e.noise if e.quartile_noise is None else e.quartile_noise
+        for e in estimates
+        if e.noise is not None and e.noise < math.inf
+    ]
     return median(noises) if noises else 0.0

@@ -10,12 +10,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from benchjson.analysis.direction import chosen_direction
 from benchjson.errors import UsageError, Warnings, some_of
 from benchjson.paths import short_names
 from benchjson.results import tags
 from benchjson.results.headline import headline, shared_headline
 from benchjson.results.identity import grouped
-from benchjson.results.metrics import is_better_when_higher
 from benchjson.results.model import Scalar
 from benchjson.results.observations import Observation, Observations
 from benchjson.results.selection import AxisSpec, Selection, exact_spec
@@ -254,8 +254,8 @@ def _table(
     metric = first.source if len(sources) == 1 else tags.CPU_ONLY
     table = PivotTable(title, metric, headline(first), first.unit, group_by, row_by, column_by)
     table.pow2_axes = tuple({axis: None for item in items for axis in item.state.pow2_axes})
-    table.higher_is_better = bool(
-        layout.higher_is_better or is_better_when_higher(first.source, first.unit)
+    table.higher_is_better = chosen_direction(
+        layout.higher_is_better, first.source, first.unit, warnings if baseline else Warnings()
     )
 
     def key(item: _Item, names: Sequence[str]) -> Key:

@@ -12,13 +12,14 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from benchjson import deps
+from benchjson.analysis.direction import chosen_direction
 from benchjson.analysis.rules import Rules
 from benchjson.analysis.walltime import numbered
 from benchjson.errors import InputError, Warnings
 from benchjson.paths import printable_path
 from benchjson.results.headline import STEADIEST_FIRST, steadier_statistics
 from benchjson.results.identity import DeviceId, Devices, StateKey, join_devices
-from benchjson.results.metrics import Metric, is_better_when_higher
+from benchjson.results.metrics import Metric
 from benchjson.results.model import Result
 from benchjson.results.observations import Observation, Observations, observe
 from benchjson.results.view import Axes
@@ -58,6 +59,7 @@ class Step(Struct, gc=False):
     program: str | None  # only where several programs have the state
     repeat: int
     pow2_axes: tuple[str, ...]
+    uncommitted: bool = False  # a run beside the step had edits, which may be its cause
 
 
 class Series(Struct):
@@ -95,6 +97,8 @@ def run_figures(
     run = RunFigures(observe(metric, "figures", path, result), [], array("d"))
     for state in run.file.states:
         if estimate := state.estimate:
+            if state.exit_codes != "0":  # a command that ends otherwise has done other work
+                state.axes = state.axes | {"exit status": state.exit_codes}
             key, source, statistics = state.key, estimate.source, estimate.statistics
             label = key, source, state.benchmark_index, state.pow2_axes
             run.states.append(shared.get(label) or shared.setdefault(label, (key, source, state)))
@@ -151,7 +155,7 @@ def nights_and_programs(paths: list[str]) -> list[tuple[str, str]] | None:
     return [(name, folder) for folder, name in split] if timeliness(1) > timeliness(0) else split
 
 
-def make_series(runs: list[RunFigures], rules: Rules) -> list[Series]:
+def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> list[Series]:
     numpy = deps.require("numpy")
     devices: Devices = {}
     ids = [join_devices(devices, run.file.devices) for run in runs]
@@ -204,7 +208,7 @@ def make_series(runs: list[RunFigures], rules: Rules) -> list[Series]:
                     *(key.repeat, program, source),
                     COLUMNS[column] or next(iter(state.measured.statistics)),
                     unit,
-                    bool(rules.higher_is_better or is_better_when_higher(source, unit)),
+                    chosen_direction(rules.higher_is_better, source, unit, warnings),
                     positions[start:end],
                     values[start:end],
                 )

@@ -9,7 +9,7 @@ from benchjson.cli.console import Console, run_command
 
 _DESCRIPTION = """[REF [CMP]]
 Judge two result files, or two directories of them.
-Exit status: 0 passed, 1 a SLOW or FAILED row, 2 not done."""
+Exit status: 0 no regression shown, 1 a SLOW or FAILED row or a SLOW suite, 2 not done."""
 _EXAMPLES = """\
   bench-compare before.json after.json
   bench-compare main/ branch/ --changed

@@ -1,11 +1,12 @@
 """A comparison as a report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
 from benchjson.analysis.comparison import Comparison, Row, Winner
+from benchjson.errors import some_of
 from benchjson.render import units
 from benchjson.render.document import (
     Block,
@@ -29,7 +30,8 @@ from benchjson.render.labels import (
     state_label,
 )
 from benchjson.render.report import Report
-from benchjson.stats.reasons import REMEDIES
+from benchjson.stats.suite import SuiteShift
+from benchjson.stats.verdict import Verdict
 
 _CSV_BEFORE_AXES = ("file", "benchmark", "device", "device_id")
 _CSV_AFTER_AXES = (
@@ -57,20 +59,54 @@ class ComparisonReport(Report, Comparison):
 def notes_beside_data(comparison: Comparison) -> list[str]:
     """What the Markdown summary says and a reader of JSON or CSV rows could miss."""
     notes = [_hidden_line(comparison)] if comparison.hidden else []
-    if comparison.passed and (unsure := _unsure_line(comparison)):
-        notes.append(f"passed with {unsure}")
+    notes += _findings(comparison)
+    if comparison.passed and comparison.least_certain:
+        notes.append(_gate_line(comparison))
     return notes
 
 
-def _unsure_line(comparison: Comparison) -> str | None:
-    """What a pass leaves open, as plain text."""
-    worst = next((row for row in comparison.worst if row.verdict == "UNSURE"), None)
-    if worst is None:
-        return None
-    state = _state_name(worst, comparison.files > 1)
-    figures = f"{units.format_change(worst.change)} {units.format_interval(worst.low, worst.high)}"
-    count = units.counted(comparison.counts["UNSURE"], "UNSURE row")
-    return f"{count}; the worst is {state}: {figures.strip() or worst.reason}"
+def _findings(comparison: Comparison) -> list[str]:
+    """What no row's verdict shows."""
+    lines = [_shift_line(comparison.suite_shift)] if comparison.suite_shift else []
+    if rows := comparison.failed_on_both_sides:
+        names = some_of(_state_name(row, comparison.files > 1) for row in rows)
+        lines.append(f"{units.counted(len(rows), 'state')} failed on both sides: {names}")
+    return lines
+
+
+def _shift_line(shift: SuiteShift) -> str:
+    if shift.change is None:
+        cause = f"{shift.shifted} of {shift.rows} rows moved further than drift explains"
+    else:
+        change = units.format_change(shift.change)
+        cause = f"{shift.rows} rows moved by {change} together, which drift does not explain"
+    return f"The suite as a whole is {shift.verdict}: {cause}"
+
+
+def _gate_line(comparison: Comparison) -> str:
+    counts, shift, row = comparison.counts, comparison.suite_shift, comparison.least_certain
+
+    def named(verdicts: Iterable[Verdict]) -> list[str]:
+        return [
+            f"{counts[verdict]} {verdict}" if counts[verdict] else f"the suite is {verdict}"
+            for verdict in verdicts
+            if counts[verdict] or (shift and shift.verdict == verdict)
+        ]
+
+    if not comparison.passed:
+        unfinished = [f"{path} is unfinished" for path in comparison.unfinished]
+        return f"Gate failed: {', '.join(named(comparison.failed_on) + unfinished)}"
+    if row is None:
+        return "Gate passed"
+    allowed = ", ".join(named(("SLOW", "FAILED")))
+    opening = f"Allowed by --fail-on: {allowed}" if allowed else "No regression was shown"
+    bound = row.low if comparison.higher_is_better else row.high
+    size = "any size" if bound is None else f"up to {units.format_change(bound, 1)}"
+    return (
+        f"{opening}; {counts['UNSURE']} of {units.counted(sum(counts.values()), 'row')} "
+        f"undecided (UNSURE), which could hide a change of {size} "
+        f"({_state_name(row, comparison.files > 1)})"
+    )
 
 
 def _hidden_line(comparison: Comparison) -> str:
@@ -151,15 +187,7 @@ def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[
         lines.append(_hidden_line(comparison))
     for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):
         lines += [f"Only in {side}: {name}" for name in names]
-    if not comparison.passed:
-        causes = [f"{comparison.counts[verdict]} {verdict}" for verdict in comparison.failed_on]
-        causes += [f"{path} is unfinished" for path in comparison.unfinished]
-        lines.append(f"Gate failed: {', '.join(causes)}")
-    elif unsure := _unsure_line(comparison):
-        lines.append(f"Gate passed with {unsure}")
-    else:
-        lines.append("Gate passed")
-    yield Bullets(lines)
+    yield Bullets([*lines, *_findings(comparison), _gate_line(comparison)])
 
     if with_worst and (rows := comparison.worst):
         names = [_state_name(row, several_files) for row in rows]
@@ -169,7 +197,7 @@ def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[
         yield Paragraph("To settle the UNSURE rows:")
         yield Bullets(
             [
-                f"{reason} ({units.counted(count, 'row')}): {REMEDIES[reason]}"
+                f"{reason} ({units.counted(count, 'row')}): {comparison.remedies[reason]}"
                 for reason, count in Counter(comparison.unsure_reasons).most_common()
             ]
         )

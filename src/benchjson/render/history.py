@@ -14,7 +14,7 @@ from benchjson.stats.steps import LEAST_RUNS
 _BEFORE_AXES = ("program", "benchmark", "device")
 _AFTER_AXES = (
     *("repeat", "metric", "statistic", "unit", "value_before", "value_after", "change", "low"),
-    *("high", "verdict", "before", "after", "commit_before", "commit"),
+    *("high", "verdict", "before", "after", "commit_before", "commit", "uncommitted"),
 )
 _COMMIT_DIGITS = 10
 
@@ -52,7 +52,7 @@ def history_title(history: History) -> str:
 def history_summary(history: History) -> Bullets:
     lines = [f"{run_name(history.runs[0])} to {run_name(history.runs[-1])}"]
     if history.steps:
-        noun = "commit" if all(group.commit for group in history.groups) else "run"
+        noun = "commit" if all(g.commit and not g.uncommitted for g in history.groups) else "run"
         where = units.counted(len(history.groups), noun)
         lines.append(
             f"{units.counted(len(history.steps), 'step')} at {where}: {_counts(history.steps)}"
@@ -81,16 +81,20 @@ def series_name(state: Step | Series) -> str:
 
 
 def run_name(run: RunLabel) -> str:
-    details = ", ".join(filter(None, [(run.commit or "")[:_COMMIT_DIGITS], (run.time or "")[:10]]))
+    commit = short_name(run.commit, "", run.uncommitted)
+    details = ", ".join(filter(None, [commit, (run.time or "")[:10]]))
     return f"{run.file} ({details})" if details else run.file
 
 
-def short_name(commit: str | None, file: str) -> str:
-    return commit[:_COMMIT_DIGITS] if commit else file
+def short_name(commit: str | None, file: str, uncommitted: bool) -> str:
+    """With git describe's mark for a tree that has edits."""
+    return commit[:_COMMIT_DIGITS] + "-dirty" * uncommitted if commit else file
 
 
 def group_name(group: StepGroup) -> str:
-    return f"{short_name(group.commit, '')} ({group.after})" if group.commit else group.after
+    commit = short_name(group.commit, "", False)
+    name = f"{commit} ({group.after})" if commit else group.after
+    return f"Uncommitted changes around {name}" if group.uncommitted else name
 
 
 def _counts(steps: Sequence[Step]) -> str:

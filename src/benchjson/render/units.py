@@ -16,6 +16,7 @@ _SCALES: dict[str | None, tuple[tuple[float, str], ...]] = {
         for unit, symbol in (
             ("B/s", "B/s"),
             ("Hz", "Hz"),
+            ("/s", "/s"),
             ("FLOP/s", "FLOP/s"),
             ("items/s", "elem/s"),
         )
@@ -38,7 +39,7 @@ def choose_scale(value: float, unit: str | None) -> tuple[float, str]:
 def format_pair(a: float | None, b: float | None, unit: str | None) -> tuple[str, str]:
     """Two values on the scale of the smaller, so that they can be read against each other."""
     if unit not in _SCALES:
-        return "" if a is None else f"{a:.5g}", "" if b is None else f"{b:.5g}"
+        return _plain(a), _plain(b)
     if unit == "fraction":
         return format_percent(a), format_percent(b)
     size, symbol = choose_scale(min(a, b) if a and b else a or b or 0.0, unit)
@@ -46,6 +47,13 @@ def format_pair(a: float | None, b: float | None, unit: str | None) -> tuple[str
         "" if a is None else f"{a / size:.3f} {symbol}",
         "" if b is None else f"{b / size:.3f} {symbol}",
     )
+
+
+def _plain(value: float | None) -> str:
+    """A count keeps its digits, where five significant ones would read 2e+05."""
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
 def format_quantity(value: float | None, unit: str | None) -> str:

@@ -1,12 +1,10 @@
 """Any result as current nvbench JSON, with the fields that the model does not know."""
 
-import functools
-import operator
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
-from typing import Any, get_args, get_origin
+from functools import partial
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -16,17 +14,8 @@ from benchjson.paths import PathLike, is_directory
 from benchjson.results.export import Export
 from benchjson.results.inputs import Candidate, Reader, find_candidates
 from benchjson.results.json_text import decode_file
-from benchjson.results.model import Benchmark, Datum, Result, State, Summary
-from benchjson.results.reader import decode_result, decode_strictly, decode_untyped
+from benchjson.results.unknown import decode_whole
 from benchjson.results.writer import check_writable, write_result, writing
-
-# nvbench writes these as null where they are empty.
-_NULLABLE = {
-    Result: ("devices", "benchmarks"),
-    Benchmark: ("devices", "axes", "states"),
-    State: ("axis_values", "summaries"),
-    Datum: ("value",),
-}
 
 
 class Converted(Struct):
@@ -65,13 +54,7 @@ def _convert(targets: Mapping[str, str | None], cpu_as_gpu: bool, file: Candidat
     source, target, done = file.path, targets[file.real_path], Converted([], None, [])
     export = Export(source, target, cpu_as_gpu)
 
-    def decode(data: bytes) -> tuple[Result[Summary], Any]:
-        if result := decode_strictly(source, _lossless(Result[Summary]), data):
-            export.writes_nulls = True
-            return result, None
-        return decode_result(source, Summary, data), decode_untyped(source, data)
-
-    result, original = decode_file(source, decode)
+    result, original, export.writes_nulls = decode_file(source, partial(decode_whole, source))
     with writing(target or "the output"):
         content: Any = export.prepare(result)
         if original is not None:
@@ -82,35 +65,11 @@ def _convert(targets: Mapping[str, str | None], cpu_as_gpu: bool, file: Candidat
         else:
             done.text = msgspec.json.encode(content).decode() + "\n"
     if export.lost_samples:
-        cause = "are missing or of the wrong size" if target else "are written only with -o"
+        cause = "are missing or do not fit their states" if target else "are written only with -o"
         done.warnings.append(f"{source}: {export.lost_samples} sample sidecar(s) {cause}")
     if export.has_cpu_times:
         done.warnings.append("nvbench's comparers show CPU times only if you add --cpu-as-gpu")
     return done
-
-
-@cache
-def _lossless(kind: Any, nullable: bool = False) -> Any:
-    """`kind` of the model, refusing what it would not write back: unknown fields and most nulls.
-
-    A file that fits needs no second, untyped decoding, which would take most of the time.
-    """
-    origin, parts = get_origin(kind) or kind, get_args(kind)
-    if origin is list:
-        return list[_lossless(parts[0])]  # type: ignore[misc]
-    if type(None) in parts:
-        kept = [_lossless(part) for part in parts if part is not type(None)]
-        return functools.reduce(operator.or_, [*kept, None] if nullable else kept)
-    if not (isinstance(origin, type) and issubclass(origin, Struct)):
-        return kind
-    fields = [
-        (field.name, _lossless(field.type, always), msgspec.NODEFAULT if always else field.default)
-        for field in msgspec.structs.fields(kind)
-        for always in [field.name in _NULLABLE.get(origin, ())]
-    ]
-    return msgspec.defstruct(
-        origin.__name__, fields, bases=(origin,), forbid_unknown_fields=True, kw_only=True
-    )
 
 
 def _graft(new: Any, old: Any) -> Any:

@@ -121,10 +121,18 @@ class Export:
             if found and found.path:
                 return self._with_own_sidecar(summary, found, self._target)
             self.lost_samples += 1
-        for datum in summary.data or () if self._way_back != os.curdir else ():
-            if datum.name == "filename" and not os.path.isabs(str(datum.value)):
-                datum.value = f"{self._way_back}/{datum.value}".replace(os.sep, "/")
+        for datum in summary.data or ():
+            if datum.name == "filename":
+                datum.value = self._path_from_target(str(datum.value))
         return summary
+
+    def _path_from_target(self, filename: str) -> str:
+        """Without the directories above the two results, which may be named for a user."""
+        path = filename.replace("\\", "/")
+        leads_down = set(self._way_back.split(os.sep)) - {os.curdir, os.pardir}
+        if leads_down or path.startswith("/") or path[1:3] == ":/":
+            return "/".join(path.split("/")[-2:])
+        return filename if self._way_back == os.curdir else f"{self._way_back}/{path}"
 
     def _with_own_sidecar(self, summary: Summary, found: sidecars.Sidecar, target: str) -> Summary:
         content = found.read_bytes()

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from benchjson.results.model import CPU_NAME, Device, Result, Scalar
+from benchjson.results.model import CPU_NAME, NO_GPU_NAME, Device, Result, Scalar
 from benchjson.results.view import Axes, device_id_of, without_axis
 
 DeviceId = int | None  # None: nvbench's CPU-only states, which name no device
@@ -85,7 +85,7 @@ def used_devices(result: Result[Any]) -> Devices:
 
 def same_hardware(a: Device, b: Device) -> bool:
     """Whatever only one of them records is taken to agree."""
-    if CPU_NAME in (a.name, b.name):
+    if CPU_NAME in (a.name, b.name) and NO_GPU_NAME not in (a.name, b.name):
         return a.sm_version is None and b.sm_version is None
     return all(x is None or y is None or x == y for x, y in zip(_model(a), _model(b), strict=True))
 

@@ -34,9 +34,10 @@ from benchjson.results.model import (
     State,
     Summary,
 )
-from benchjson.results.pooling import Figures, Part, number_in, pool
+from benchjson.results.pooling import Figures, Part, custom_replicate, number_in, pool
 from benchjson.results.sidecars import Sidecar
 from benchjson.results.summaries import declare_axes, make_datum, make_replicates, make_summary
+from benchjson.results.unknown import Unknown
 from benchjson.results.view import (
     Axes,
     StateView,
@@ -63,6 +64,7 @@ class PackedState(Struct, gc=False):
     values: bytes  # for each label, its lone value or None
     rest: bytes  # the state, with the summaries that have no lone value
     sidecars: dict[str, Sidecar] | None
+    unknown: Unknown | None = None
 
 
 class PackedRun(Struct):
@@ -73,6 +75,7 @@ class PackedRun(Struct):
     states: list[PackedState] = []
     lost_sidecars: bool = False
     pair: int | None = None  # it was interleaved with the other side's run of this number
+    unknown: Unknown = {}  # outside its states
 
 
 def pack_run(path: str, result: Result[Summary], with_samples: bool = True) -> PackedRun:
@@ -82,10 +85,12 @@ def pack_run(path: str, result: Result[Summary], with_samples: bool = True) -> P
     for _, benchmark, views in benchmark_views(path, result):
         for view in views:
             found = {}
-            for tag in filter(view.summaries.__contains__, sidecars.KINDS):
-                if with_samples and (sidecar := sidecars.find_sidecar(view, tag)):
+            named = list(filter(view.summaries.__contains__, sidecars.KINDS))
+            for tag in named if with_samples else ():
+                if sidecar := sidecars.find_sidecar(view, tag):
                     found[tag] = sidecar
                     run.lost_sidecars = run.lost_sidecars or not sidecar.path
+            for tag in named:
                 del view.summaries[tag]
             own, values = view.summaries.values(), view.lone_values()
             others = (
@@ -197,12 +202,20 @@ class _Repeat(Struct, gc=False):
             else:
                 figures[tag] = value
         timings = (timing for timing, mean in _MEANS.items() if mean in figures)
-        return Part(figures, {t: self._replicates(figures, t) for t in timings}, samples)
+        replicates = {timing: self._replicates(figures, timing) for timing in timings}
+        for tag in _custom_tags(*figures):
+            replicates[tag] = self._own_replicates(tag) or custom_replicate(
+                figures[tag], run=self.run.info.run, pair=self.run.pair, side=self.run.info.side
+            )
+        return Part(figures, replicates, samples)
+
+    def _own_replicates(self, tag: str) -> Sequence[Replicate]:
+        return self.view.replicates(tag) if self.run.pair is None and self.view.summaries else ()
 
     def _replicates(self, figures: Figures, timing: str) -> Sequence[Replicate]:
         """A run's own processes, or else the run itself. In a pair, a whole run is one turn."""
         pair, info = self.run.pair, self.run.info
-        if pair is None and self.view.summaries and (own := self.view.replicates(timing)):
+        if own := self._own_replicates(timing):
             return own
         if not (mean := number_in(figures, _MEANS[timing])):
             return ()
@@ -220,6 +233,11 @@ class _Repeat(Struct, gc=False):
 
 
 _MEANS = {timing: f"{timing}/mean" for timing in tags.TIMINGS}
+
+
+@lru_cache(maxsize=256)
+def _custom_tags(*own: str) -> list[str]:
+    return list(filter(tags.is_custom, own))
 
 
 def _shared_sidecars(states: list[PackedState]) -> dict[str, list[bytes]]:
@@ -252,6 +270,14 @@ def _pooled_summaries(repeats: list[_Repeat], files: dict[str, list[bytes]]) -> 
         else make_summary(tag, value, tag, hidden=True)
         for tag, value in pooled.figures.items()
     ]
+    # No rule pools a summary's other data, so the first run's stand.
+    others = {tag: s for r in reversed(repeats) for tag, s in r.view.summaries.items()}
+    for tag, summary in others.items():
+        if tag in pooled.figures:
+            kept = next(s for s in summaries if s.tag == tag)
+            kept.data = [*(kept.data or ()), *(d for d in summary.data or () if d.name != "value")]
+        elif not tag.startswith("bj/replicate/"):
+            summaries.append(summary)
     for timing, replicates in pooled.replicates.items():
         summaries += make_replicates(timing, replicates)
     return summaries

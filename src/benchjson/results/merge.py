@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from functools import partial
 
 import msgspec
 from msgspec import Raw, Struct
@@ -14,18 +14,21 @@ from benchjson.errors import UsageError, Warnings, some_of
 from benchjson.paths import PathLike
 from benchjson.results.export import Export, complete_outline
 from benchjson.results.identity import StateKey
-from benchjson.results.inputs import Reader
+from benchjson.results.inputs import Candidate, Reader
 from benchjson.results.joining import JoinedRuns, PackedRun, PackedState, pack_run
+from benchjson.results.json_text import decode_file
 from benchjson.results.model import (
     BENCHJSON_FORMAT,
     MAX_SHARDS,
     Benchmark,
     Meta,
+    Result,
     RunInfo,
     Summary,
 )
 from benchjson.results.parallel import stream_in_order
 from benchjson.results.reader import read_result
+from benchjson.results.unknown import Unknown, decode_whole, unknown_fields, with_unknown
 from benchjson.results.view import StateView
 from benchjson.results.writer import write_json, writing
 
@@ -47,7 +50,7 @@ def merge_files(
     warnings = reader.warnings
     # An earlier output that lies among the inputs is being replaced, and is no input itself.
     earlier = {os.path.realpath(target)} - {os.path.realpath(path) for path in paths}
-    found = reader.results(paths, pack_run, with_labels=True)
+    found = reader.each(paths, _read_run)
     parts = _each_run_once([p for p in found if os.path.realpath(p.path) not in earlier], warnings)
     _check_commits(parts, mix_commits, warnings)
     gaps = _missing_shards(parts) + [
@@ -63,18 +66,46 @@ def merge_files(
     version = (parts[0].result.meta or Meta()).version
     meta = Meta(["bench-json", "merge"], version, _joined_info(parts, not gaps))
     with writing(target):
-        write_json(target, _pieces(joined, meta, target))
+        write_json(target, _pieces(joined, meta, [part.unknown for part in parts], target))
     inputs = [part.path for part in parts]
     return Merged(target, inputs, len(joined.states), len(repeated), warnings.texts())
 
 
-def _pieces(joined: JoinedRuns, meta: Meta, target: str) -> Iterator[bytes]:
+def _read_run(file: Candidate) -> PackedRun:
+    result, plain, _ = decode_file(file.path, partial(decode_whole, file.path))
+    if plain is None:
+        return pack_run(file.path, _with_model_outline(result))
+    outside = unknown_fields(result, plain)
+    inside = [
+        unknown_fields(state, own)
+        for benchmark, entry in zip(result.benchmarks or (), plain["benchmarks"] or (), strict=True)
+        for state, own in zip(benchmark.states or (), entry["states"] or (), strict=True)
+    ]
+    run = pack_run(file.path, result)
+    run.unknown = outside
+    for packed, found in zip(run.states, inside, strict=True):
+        packed.unknown = found or None
+    return run
+
+
+def _with_model_outline(result: Result[Summary]) -> Result[Summary]:
+    """`decode_whole` makes types of its own, which cannot be sent to another process."""
+    benchmarks = result.benchmarks or []
+    bare = replace(result, benchmarks=[replace(benchmark, states=None) for benchmark in benchmarks])
+    outline = msgspec.convert(msgspec.to_builtins(bare), Result[Summary])
+    for own, benchmark in zip(outline.benchmarks or (), benchmarks, strict=True):
+        own.states = benchmark.states
+    return outline
+
+
+def _pieces(joined: JoinedRuns, meta: Meta, unknown: list[Unknown], target: str) -> Iterator[bytes]:
     """The JSON in order, so that it is never in memory whole."""
     outline, export = complete_outline(joined.outline(meta)), Export(target, target)
     benchmarks, tasks = outline.benchmarks or [], []
-    for benchmark in benchmarks:
-        benchmark.states = [cast(Any, Raw(b"\0"))]  # no JSON holds this byte
-    *openings, closing = msgspec.json.encode(outline).split(b"\0")
+    plain = with_unknown(msgspec.to_builtins(outline), unknown)
+    for entry in plain["benchmarks"]:
+        entry["states"] = [Raw(b"\0")]  # no JSON holds this byte
+    *openings, closing = msgspec.json.encode(plain).split(b"\0")
     for opening, benchmark, keys in zip(openings, benchmarks, joined.keys, strict=True):
         labels = {id(s.labels): s.labels for key in keys for _, s in joined.states[key]}
         walltimes = export.walltimes_of(labels.values())
@@ -87,7 +118,11 @@ def _pieces(joined: JoinedRuns, meta: Meta, target: str) -> Iterator[bytes]:
         states = list(map(joined.state, keys))
         for state in states:
             export.rewrite(StateView(target, benchmark, state), walltimes)
-        return before + msgspec.json.encode(states)[1:-1]
+        whole = [
+            with_unknown(state, [packed.unknown for _, packed in joined.states[key]])
+            for key, state in zip(keys, states, strict=True)
+        ]
+        return before + msgspec.json.encode(whole)[1:-1]
 
     sizes = [len(task[2]) * _BYTES_LIKE_A_STATE for task in tasks]
     yield from stream_in_order(encode, tasks, sizes, os.path.dirname(os.path.realpath(target)))

@@ -8,7 +8,15 @@ from msgspec import Struct
 from benchjson.results import tags
 from benchjson.results.view import StateView, is_single_threaded, positive
 from benchjson.stats.evidence import Behaviour, Estimate
-from benchjson.stats.single_run import GPU_DRIFT, LARGEST_TICK, TICK_MARGIN
+from benchjson.stats.single_run import (
+    CPU_DRIFT_LEAST,
+    CPU_DRIFT_PER_STDEV,
+    GPU_DRIFT,
+    GPU_DRIFT_PER_STDEV,
+    LARGEST_TICK,
+    TICK_MARGIN,
+)
+from benchjson.stats.summary import IQR_PER_STDEV, pooled_stdev
 
 # Each name lists its sources in order of preference.
 _TIMES = (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)
@@ -36,6 +44,15 @@ _TICK_MATTERS_BELOW = LARGEST_TICK * TICK_MARGIN * (1 + 1 / GPU_DRIFT)
 _RELATIVE_IQRS = [f"{timing}/{name}/relative" for timing in _TIMES[:2] for name in ("iqr", "ir")]
 _CALLS_IN_AN_AVERAGE = 10
 _ALL_TIED_BELOW = 1e-6  # relative stdev; rounding keeps it from being zero
+# Less noise than this widens no interval, so the quartiles need not be read.
+_NOISE_MATTERS_ABOVE = {
+    "cpu": CPU_DRIFT_LEAST / CPU_DRIFT_PER_STDEV,
+    "gpu": GPU_DRIFT / GPU_DRIFT_PER_STDEV,
+}
+_SAMPLES_FOR_QUARTILES = 8
+_STDEV_OF_OUTLIERS = 4  # times the one that the quartiles imply
+_STEADIER_THAN_TIME = 10  # a counter with so much less noise does not follow the machine's speed
+_RATE_UNITS = ("items/s", "B/s", "FLOP/s", "Hz", "/s")
 
 
 class Source(Struct, frozen=True):
@@ -79,10 +96,14 @@ def tags_of(source: Source) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=64)
-def is_better_when_higher(tag: str, unit: str | None) -> bool:
-    is_rate = unit in ("items/s", "B/s", "FLOP/s", "Hz") or tag in ("bandwidth", "items", "flops")
+def is_better_when_higher(tag: str, unit: str | None) -> bool | None:
+    """None for a custom figure whose unit does not tell."""
+    if unit in _RATE_UNITS or tag in ("bandwidth", "items", "flops"):
+        return True
+    if tags.is_custom(tag):
+        return None if unit in (None, "fraction") and tag != "memory" else False
     is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
-    return is_rate or (is_efficiency and unit == "fraction")
+    return is_efficiency and unit == "fraction"
 
 
 def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estimate | None:
@@ -97,17 +118,28 @@ def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estim
     unit = source.unit or tags.UNIT_OF_HINT.get(
         getattr(summaries.get(source.statistics[0][1]), "hint", "")
     )
+    is_size = False
     if timing is None:
-        if not source.time_power and (unit == "B" or source.name.startswith("nv/element_count/")):
-            return Estimate(source.name, unit, statistics, "exact")
+        is_size = not source.time_power and (
+            unit == "B" or source.name.startswith("nv/element_count/")
+        )
         timing = next((_TAGS[t] for t in source.timings if _TAGS[t].mean in summaries), None)
-    if timing is None:  # nothing lends it noise, so only the least allowance for drift applies
-        return Estimate(source.name, unit, statistics, "cpu" if view.device_id is None else "gpu")
-    estimate = Estimate(source.name, unit, statistics, timing.behaviour)
-    if source.time_power and statistics and (with_evidence or timing.behaviour == "cpu"):
-        _add_processes(estimate, view, source, timing, with_evidence)
-    if with_evidence:
-        _add_noise(estimate, view, source, timing)
+    if is_size:
+        estimate = Estimate(source.name, unit, statistics, "exact")
+    elif timing is None:  # nothing lends it noise, so only the least allowance for drift applies
+        estimate = Estimate(
+            source.name, unit, statistics, "cpu" if view.device_id is None else "gpu"
+        )
+    else:
+        estimate = Estimate(source.name, unit, statistics, timing.behaviour)
+        if source.time_power and statistics and (with_evidence or timing.behaviour == "cpu"):
+            _add_processes(estimate, view, source, timing, with_evidence)
+        if with_evidence:
+            _add_noise(estimate, view, source, timing)
+    if with_evidence and not source.time_power and estimate.statistics:
+        _add_own_samples(estimate, view)
+        if timing and unit is None:
+            estimate.times = tuple(filter(None, view.numbers([timing.mean, _CPU_MEAN])))
     return estimate
 
 
@@ -132,11 +164,13 @@ class _TimingTags:
         self.noise = f"{timing}/stdev/relative"
         self.stdev = f"{timing}/stdev/absolute"
         self.levels = [f"{timing}/{statistic}" for statistic in _ORDER_STATISTICS]
+        self.quartiles = self.levels[1:4]
         self.median = f"{timing}/median"
         self.first_replicate = tags.replicate(timing, 0)
 
 
 _TAGS = {timing: _TimingTags(timing) for timing in tags.SERIES}
+_CPU_MEAN = _TAGS[tags.PROCESS_CPU].mean
 
 
 def _source(tag: str, named: bool) -> Source:
@@ -194,9 +228,14 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
     estimate.noise = noise
     if estimate.samples == 1 and timing.behaviour == "cpu":
         estimate.averaged = (view.number(tags.CALLS) or 0) >= _CALLS_IN_AN_AVERAGE
+    elif estimate.samples == 1 and timing.name == tags.MEMORY:
+        estimate.averaged = (view.number(tags.CALLS) or 0) > 1
     if not (power and time):
         estimate.replicates, estimate.replicated = (), False
-    elif timing.behaviour == "cpu":
+        return
+    if noise and noise > _NOISE_MATTERS_ABOVE.get(timing.behaviour, math.inf):
+        _add_quartile_noise(estimate, view, timing, noise)
+    if timing.behaviour == "cpu":
         if minimum := positive(view.number(timing.minimum)):
             estimate.best = positive(minimum if power == 1 else value * time / minimum)
     elif timing.name == tags.COLD_GPU:
@@ -208,3 +247,36 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
                 estimate.levels = tuple(filter(None, view.numbers(timing.levels)))
             elif noise is not None and noise < _ALL_TIED_BELOW:
                 estimate.levels = (time, time)
+
+
+def _add_quartile_noise(
+    estimate: Estimate, view: StateView, timing: _TimingTags, noise: float
+) -> None:
+    if timing.quartile not in view.summaries or (estimate.samples or 0) < _SAMPLES_FOR_QUARTILES:
+        return
+    q1, middle, q3 = view.numbers(timing.quartiles)
+    if q1 and middle and q3 and 0 < q1 <= middle <= q3:
+        # A GPU's timer may tick so coarsely that the quartiles tie.
+        iqr = max(q3 - q1, LARGEST_TICK if timing.behaviour == "gpu" else 0.0)
+        if (own := iqr / middle / IQR_PER_STDEV) * _STDEV_OF_OUTLIERS < noise < math.inf:
+            estimate.quartile_noise = own
+
+
+def _add_own_samples(estimate: Estimate, view: StateView) -> None:
+    """In place of the noise that a custom figure has borrowed from its state's time."""
+    own = view.replicates(estimate.source)
+    if (size := sum(r.samples for r in own)) < 2:
+        return
+    parts = [(r.samples, r.mean, None if r.noise is None else r.noise * r.mean) for r in own]
+    stdev, value = pooled_stdev(parts), abs(estimate.statistics["value"])
+    if stdev is None:
+        return
+    noise = stdev / value if value else math.inf if stdev else 0.0
+    noise = 0.0 if noise < 1e-12 else noise  # a mean of equal values is rounded
+    follows_time = estimate.unit == "s" or is_better_when_higher(estimate.source, estimate.unit)
+    if not (follows_time or noise * _STEADIER_THAN_TIME > (estimate.noise or 0.0)):
+        estimate.behaviour = "exact"
+    estimate.noise, estimate.samples, estimate.averaged = noise, size, False
+    if all(r.pair is not None and min(r.mean, r.median) > 0 for r in own):
+        estimate.replicates = own
+        estimate.checks = int(positive(view.number(tags.INTERIM_CHECKS)) or 1)

@@ -14,6 +14,7 @@ FORMAT_MAJOR = 1
 BENCHJSON_FORMAT = 1  # of our additions: `meta.benchjson` and the `bj/` tags
 
 CPU_NAME = "CPU"  # where a file names no model
+NO_GPU_NAME = "no GPU"  # stands in for the device of GPU states on a machine without one
 MAX_SHARDS = 100_000
 
 Scalar = str | int | float
@@ -179,6 +180,11 @@ class RunInfo(_Record):
     estimated_walltime: bool | None = None  # the source records none, so it is the timed calls'
     shard: Shard | None = None
     merged: list[str] | None = None  # the runs that bench-json merge joined
+    build_type: str | None = None  # debug or release, where the source records it
+
+    @property
+    def harness(self) -> str:
+        return self.source or ("bench-ab" if self.side else "bench-run")
 
     @property
     def python(self) -> str | None:

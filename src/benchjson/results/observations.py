@@ -46,6 +46,7 @@ class Observation(Struct, gc=False):
     sidecar: Sidecar | None = None
     stamps: Sidecar | None = None
     spread: float | None = None  # IQR / median
+    exit_codes: str = "0"  # of a command that was timed whatever they were
 
     @property
     def key(self) -> StateKey:
@@ -81,6 +82,10 @@ class Observations(Struct):
     def unfinished(self) -> bool:
         return bool(self.info and not self.info.complete)
 
+    @property
+    def harness(self) -> str:
+        return self.info.harness if self.info else "nvbench"
+
 
 def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> Observations:
     """Unless every source is asked for, each state has only the first one that it measured."""
@@ -88,6 +93,7 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
     offered: dict[str, Any] = {}
     sources = [(source, source.statistics[0][1], tags_of(source)) for source in metric.sources]
     key_of, with_evidence = KeyCounter(), detail != "figures"
+    for_drawing = detail == "samples"
     for index, benchmark, views in benchmark_views(path, result):
         name, pow2 = benchmark.name, pow2_axes(benchmark)
         for view in views:
@@ -106,14 +112,16 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
                         state.estimate = estimate
                         if detail != "every source":
                             break
+            if tags.EXIT_CODES in summaries:
+                state.exit_codes = str(view.value(tags.EXIT_CODES))
             if not state.estimate:
                 state.timed = any(f"{timing}/mean" in summaries for timing in tags.TIMINGS)
                 offered.update(dict.fromkeys(() if state.skip_reason else summaries))
             for tag in _SAMPLE_TAGS if with_evidence else ():
                 if tag in summaries and not state.sidecar:
-                    state.sidecar = find_sidecar(view, tag, detail == "samples")
+                    state.sidecar = find_sidecar(view, tag, for_drawing, check=for_drawing)
                     file.lost_sidecars += bool(state.sidecar and state.sidecar.path is None)
-            if detail == "samples":
+            if for_drawing:
                 state.stamps = find_sidecar(view, tags.SAMPLE_STAMPS)
             elif detail == "spread":
                 state.spread = relative_iqr(view)
@@ -139,6 +147,6 @@ def check_files(metric: Metric, files: Sequence[Observations], warnings: Warning
         warnings.add(
             "missing samples",
             f"{some_of(file.path for file in files if file.lost_sidecars)}: the sample sidecars of "
-            f"{lost} state(s) are missing or of the wrong size, so their summaries are used; "
-            "keep each .json-bin folder beside its JSON",
+            f"{lost} state(s) are missing, of the wrong size or another run's, so their summaries "
+            "are used; keep each .json-bin folder beside its JSON",
         )

@@ -26,7 +26,7 @@ class Part(Struct, gc=False):
     """What one process, or one whole run, measured."""
 
     figures: Figures
-    replicates: dict[str, Sequence[Replicate]]  # by timing
+    replicates: dict[str, Sequence[Replicate]]  # by timing, or by custom tag
     samples: dict[str, Any] = {}  # by series, if they were kept: an array, or NumPy's
 
 
@@ -59,12 +59,16 @@ _RULES: dict[tuple[str, ...], Rule] = {
 _TEXT_RULES: dict[str, Callable[[Sequence[str]], str]] = {
     tags.STOP_REASON: lambda texts: "timeout" if "timeout" in texts else texts[-1],
     tags.NOTES: lambda texts: "; ".join(dict.fromkeys("; ".join(texts).split("; "))),
+    tags.EXIT_CODES: lambda texts: ",".join(sorted(set(",".join(texts).split(",")))),
 }
 
 
 def pool(parts: Sequence[Part], whole_runs: bool) -> Part:
     """In a mean each whole run counts once, and within a run each sample does."""
     pooled = Part({}, {})
+    if any(tags.EXIT_CODES in part.figures for part in parts):
+        for part in parts:
+            part.figures.setdefault(tags.EXIT_CODES, "0")
     for tag, values in _columns([part.figures for part in parts]):
         rule, weights = _rule(tag), None
         if values[0] == values[-1] and rule is not _total and len(set(values)) == 1:
@@ -151,6 +155,13 @@ def _ordered(samples: list[Any]) -> Any:
         return sorted(chain(*samples))
     numpy = deps.require("numpy")
     return numpy.sort(numpy.concatenate(samples))
+
+
+def custom_replicate(value: Scalar | None, **marks: Any) -> list[Replicate]:
+    """One process's or run's value of a custom figure. Empty unless that is a finite number."""
+    if isinstance(value, int | float) and abs(value) < 1e300:
+        return [Replicate(1, float(value), float(value), **marks)]
+    return []
 
 
 def number_in(figures: Figures, tag: str) -> float | None:

@@ -99,8 +99,10 @@ def _other_format(data: bytes) -> str | None:
         lists = msgspec.json.decode(data, type=_Lists)
         for name, (field, signatures) in _SIGNATURES.items():
             for entry in getattr(lists, field)[:1]:
-                keys = msgspec.json.decode(entry, type=dict[str, Raw]).keys()
-                if "states" not in keys and any(keys >= wanted for wanted in signatures):
+                fields = msgspec.json.decode(entry, type=dict[str, Raw])
+                # A number under that key is a counter's.
+                has_states = bytes(memoryview(fields.get("states", b"0"))[:1]) in b"[{n"
+                if not has_states and any(fields.keys() >= wanted for wanted in signatures):
                     return name
     except msgspec.ValidationError:
         pass

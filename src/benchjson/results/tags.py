@@ -37,6 +37,7 @@ INTERIM_CHECKS = "bj/looks"
 CALLS = "bj/calls"
 STOP_REASON = "bj/stop_reason"
 NOTES = "bj/notes"
+EXIT_CODES = "bj/exit_codes"  # those that occurred, as text; absent if all were 0
 CPU_AS_GPU = "bj/cpu_as_gpu"
 SAMPLE_STAMPS = "bj/json/stamps-bin:sample_stamps"
 
@@ -59,6 +60,8 @@ UNIT_OF_HINT = {
     "bytes": "B",
     "frequency": "Hz",
     "percentage": "fraction",
+    "rate": "/s",  # of anything
+    "cost": "events",  # that a program causes, such as instructions or page faults
 }
 
 
@@ -69,6 +72,11 @@ def failure(message: str) -> str:
 
 def is_failure(skip_reason: str | None) -> bool:
     return skip_reason is not None and skip_reason.startswith(FAILURE_PREFIX)
+
+
+def is_custom(tag: str) -> bool:
+    """A counter, or another figure that the benchmark's author named."""
+    return tag.startswith(CUSTOM_PREFIX) or not tag.startswith(("nv/", "bj/"))
 
 
 def phase(timing: str) -> str:

@@ -133,7 +133,10 @@ class StateView:
         return tags.replicate(timing, 1) in self.summaries
 
     def replicates(self, timing: str) -> tuple[Replicate, ...]:
-        """Each process's statistics; empty where the state's own figures are its one replicate."""
+        """Each process's statistics; empty where the state's own figures are its one replicate.
+
+        `timing` may be a custom tag, whose values need not be above zero.
+        """
         first = self.summaries.get(tags.replicate(timing, 0))
         found = list(first.replicates) if isinstance(first, Replicates) else []
         while (tag := tags.replicate(timing, len(found))) in self.summaries:
@@ -142,8 +145,11 @@ class StateView:
             except msgspec.ValidationError as error:
                 raise self.damaged(tag, str(error)) from None
             found.append(replicate)
+        least = 0 if timing in tags.TIMINGS else -math.inf
         return tuple(
-            r for r in found if r.samples > 0 and 0 < r.mean < math.inf and 0 < r.median < math.inf
+            r
+            for r in found
+            if r.samples > 0 and least < r.mean < math.inf and least < r.median < math.inf
         )
 
     def _as_number(self, tag: str, datum: Datum) -> float | None:

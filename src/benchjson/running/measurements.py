@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchjson.results import tags
 from benchjson.results.model import Device, Replicates, RunInfo, State, Summary
-from benchjson.results.pooling import Figures, Part, number_in, pool
+from benchjson.results.pooling import Figures, Part, custom_replicate, number_in, pool
 from benchjson.results.summaries import (
     make_axis_datum,
     make_number,
@@ -67,7 +67,7 @@ class Measurements:
 
     @property
     def has_samples(self) -> bool:
-        return any(part.replicates for part in self.parts)
+        return any(not tags.is_custom(tag) for part in self.parts for tag in part.replicates)
 
     @property
     def samples(self) -> list[float]:
@@ -113,6 +113,11 @@ def _part(run: Measured) -> Part:
     if each := number_in(figures, f"{tags.BATCH}/mean"):  # a series of which only this is known
         calls = int(figures[tags.sample_size(tags.BATCH)])
         part.replicates[tags.BATCH] = [Replicate(calls, each, each, pair=further.get("pair"))]
+    for tag, reading in run.readings.items():
+        if tags.is_custom(tag) and (
+            one := custom_replicate(reading.value, pair=further.get("pair"))
+        ):
+            part.replicates[tag] = one
     return part
 
 

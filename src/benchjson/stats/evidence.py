@@ -57,7 +57,9 @@ class Estimate(Struct, gc=False):
     replicates: tuple[Replicate, ...] = ()
     work: float | None = None  # for a rate: the rate times the time
     checks: int = 1  # how often paired evidence was judged while it grew
-    averaged: bool = False  # CPU: its one sample is the mean of many calls
+    averaged: bool = False  # its one sample stands for many calls
+    times: tuple[float, ...] = ()  # for a figure without a unit: its state's mean times
+    quartile_noise: float | None = None  # from the IQR, only where a few outliers set the stdev
 
 
 class Context(Struct, gc=False):
@@ -75,15 +77,25 @@ class Interval(Struct, gc=False):
     low: float
     high: float
     reason: str  # what did most to widen it
+    margin: float = 0.0  # how far it reaches beyond the changes that were measured
+    drift: float = 0.0  # what all the rows of a run may share of that, in a suite of a dozen
+    pairs: list[float] | None = None  # each interleaved pair's change
 
     @property
     def excludes_zero(self) -> bool:
         return self.low > 0 or self.high < 0
 
+    def holds(self, change: float) -> bool:
+        return self.low <= change <= self.high
+
     def stretch(self, low: float, high: float, reason: str) -> None:
         """Widen to hold `low` and `high`, and blame `reason` if that was needed."""
         if low < self.low or high > self.high:
             self.low, self.high, self.reason = min(low, self.low), max(high, self.high), reason
+
+
+def around(change: float, margin: float, reason: str, drift: float = 0.0) -> Interval:
+    return Interval(change, change - margin, change + margin, reason, margin, drift)
 
 
 @lru_cache(maxsize=16)
@@ -100,6 +112,12 @@ def log_ratio(ref: float | None, cmp: float | None, fallback: float = 0.0) -> fl
 def mean_and_variance(values: Sequence[float]) -> tuple[float, float]:
     mean = sum(values) / len(values)
     return mean, sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+
+
+def t_half_width(values: Sequence[float], error_rate: float) -> float:
+    """Of the t-interval around the mean of two values or more."""
+    variance = mean_and_variance(values)[1]
+    return critical_t(error_rate, len(values) - 1) * math.sqrt(variance / len(values))
 
 
 def critical_t(error_rate: float, freedom: float) -> float:

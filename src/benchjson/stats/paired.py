@@ -8,9 +8,10 @@ from benchjson.stats.evidence import (
     SUITE_ERROR_RATE,
     Interval,
     Replicate,
-    critical_t,
+    around,
     log_ratio,
     mean_and_variance,
+    t_half_width,
 )
 from benchjson.stats.replicated import pooled_mean
 from benchjson.stats.summary import median
@@ -85,6 +86,8 @@ def paired_interval(
 
 
 def _t_interval(ratios: list[float], error_rate: float) -> Interval:
-    change, variance = mean_and_variance(ratios)
-    half_width = critical_t(error_rate, len(ratios) - 1) * math.sqrt(variance / len(ratios))
-    return Interval(change, change - half_width, change + half_width, reasons.FEW_PAIRS)
+    interval = around(
+        sum(ratios) / len(ratios), t_half_width(ratios, error_rate), reasons.FEW_PAIRS
+    )
+    interval.pairs = ratios
+    return interval

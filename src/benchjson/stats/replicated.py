@@ -10,12 +10,13 @@ from benchjson.stats.evidence import (
     Context,
     Interval,
     Replicate,
+    around,
     critical_t,
     log_ratio,
     mean_and_variance,
     suite_growth,
 )
-from benchjson.stats.single_run import CPU_DRIFT_MOST
+from benchjson.stats.single_run import CPU_DRIFT_LEAST, CPU_DRIFT_MOST, CPU_DRIFT_PER_STDEV
 from benchjson.stats.summary import median
 
 Side = Sequence[Replicate]
@@ -26,6 +27,7 @@ MEDIAN_DRIFT = 0.08
 GAP_WEIGHT = 1.25
 _LARGEST_THIRD_GAP = 0.03
 _USUAL_PROCESSES = 5
+_PROCESSES_THAT_SHOW_NOISE = 10
 _SAME_SPEED = 0.025
 
 # More than this outgrows a core's own cache. Where the size is unknown: the time to go through it.
@@ -40,13 +42,13 @@ def cpu_interval(ref: Side, cmp: Side, change: float, by_floor: bool, context: C
     growth = suite_growth(context.rows)
     if by_floor:
         spread = GAP_WEIGHT * math.hypot(_floor_gap(ref), _floor_gap(cmp)) * growth
-        drift = FLOOR_DRIFT * growth
+        drift = FLOOR_DRIFT
     else:
         spread = welch_half_width([r.median for r in ref], [r.median for r in cmp], context.rows)
-        drift = MEDIAN_DRIFT * growth
-    half_width = math.hypot(drift, spread)
-    reason = reasons.FEW_REPLICATES if spread > drift / 2 else reasons.DRIFT
-    interval = Interval(change, change - half_width, change + half_width, reason)
+        drift = max(_median_drift(ref), _median_drift(cmp))
+    half_width = math.hypot(drift * growth, spread)
+    reason = reasons.FEW_REPLICATES if spread > drift * growth / 2 else reasons.DRIFT
+    interval = around(change, half_width, reason, drift)
     if context.same_machine:
         _allow_for_the_machine(interval, ref, cmp, half_width)
     _allow_for_slow_calls(interval, ref, cmp)
@@ -75,6 +77,14 @@ def welch_half_width(ref: Sequence[float], cmp: Sequence[float], rows: int) -> f
         return 0.0
     freedom = variance**2 / sum(part**2 / own_freedom for part, own_freedom in parts)
     return critical_t(SUITE_ERROR_RATE / rows, freedom) * math.sqrt(variance)
+
+
+def _median_drift(side: Side) -> float:
+    """Many processes that agree show a quiet machine, as one process's samples do."""
+    if len(side) < _PROCESSES_THAT_SHOW_NOISE:
+        return MEDIAN_DRIFT
+    noise = math.sqrt(mean_and_variance([math.log(r.median) for r in side])[1])
+    return min(max(CPU_DRIFT_PER_STDEV * noise, CPU_DRIFT_LEAST), MEDIAN_DRIFT)
 
 
 def _floor(replicate: Replicate) -> float:

@@ -11,6 +11,7 @@ from benchjson.stats.evidence import (
     Context,
     Estimate,
     Interval,
+    around,
     critical_t,
     log_ratio,
     suite_growth,
@@ -22,6 +23,9 @@ GPU_DRIFT_PER_STDEV = 0.5
 CPU_DRIFT_PER_STDEV = 6.0
 CPU_DRIFT_LEAST = 0.05  # a new process's memory layout alone can do this
 CPU_DRIFT_MOST = math.log(1.8)  # the depth of a shared machine's slow periods
+# They move a mean far more often than a minimum, so where both are known the minimum decides:
+# it must leave even their deepest behind, and the mean need only go half as far.
+MINIMUM_DRIFT_MOST = math.log(1.95)
 
 # CUDA events count in steps of up to 1.024 us; the margin covers float32 and jitter.
 LARGEST_TICK = 1.024e-6
@@ -43,46 +47,48 @@ def single_run_interval(
     context: Context,
     measured: MeasuredDrift | None = None,
 ) -> Interval:
-    if ref.behaviour == "exact":  # it does not drift, but may vary from process to process
-        half_width = _sampling_error(ref, cmp, context.rows)
-        reason = reasons.FEW_SAMPLES if half_width else reasons.SMALL_CHANGE
-        return Interval(change, change - half_width, change + half_width, reason)
     growth = suite_growth(context.rows)
     if ref.averaged or cmp.averaged:  # with the noise unknown, only the widest allowance is safe
-        half_width = CPU_DRIFT_MOST * growth
-        return Interval(change, change - half_width, change + half_width, reasons.ONE_REPETITION)
-    noise = max(ref.noise or 0.0, cmp.noise or 0.0)
-    if ref.behaviour == "gpu":
-        drift, reason = GPU_DRIFT * growth, reasons.DRIFT
-        if GPU_DRIFT_PER_STDEV * noise > drift:
-            drift, reason = GPU_DRIFT_PER_STDEV * noise, reasons.NOISY
+        reason = reasons.ONE_PEAK if ref.behaviour == "exact" else reasons.ONE_REPETITION
+        return around(change, CPU_DRIFT_MOST * growth, reason, CPU_DRIFT_MOST)
+    sampling = _sampling_error(ref, cmp, context.rows)
+    if ref.behaviour == cmp.behaviour == "exact":  # no drift, but it may vary between processes
+        return around(change, sampling, reasons.FEW_SAMPLES if sampling else reasons.SMALL_CHANGE)
+    noise, by_minimum = max(ref.noise or 0.0, cmp.noise or 0.0), False
+    if "gpu" in (ref.behaviour, cmp.behaviour):
+        drift = max(GPU_DRIFT, GPU_DRIFT_PER_STDEV * noise)
+        margin, reason = GPU_DRIFT * growth, reasons.DRIFT
+        if drift > margin:
+            margin, reason = drift, reasons.NOISY
         if measured:  # runs made one after another still share some drift
-            least = GPU_DRIFT * growth / math.sqrt(measured.runs)
-            drift = math.hypot(least, measured.half_width)
-            reason = reasons.FEW_REPLICATES if measured.half_width > least else reasons.DRIFT
+            drift = GPU_DRIFT / math.sqrt(measured.runs)
+            margin = math.hypot(drift * growth, measured.half_width)
+            disagree = measured.half_width > drift * growth
+            reason = reasons.FEW_REPLICATES if disagree else reasons.DRIFT
         # Memory-bound kernels keep their time when the clock moves, others their cycles.
         other_view = change + log_ratio(ref.clock_factor, cmp.clock_factor)
         disagreement = reasons.CLOCK_MOVED
     else:
-        drift = CPU_DRIFT_PER_STDEV * max(noise, context.typical_noise)
-        reason = reasons.CPU_DRIFT
-        drift = min(max(drift, CPU_DRIFT_LEAST), CPU_DRIFT_MOST) * growth
-        drift = max(drift, measured.half_width) if measured else drift
-        # Slow periods move the mean far more than the minimum.
+        by_minimum = bool(ref.best and cmp.best)
+        drift = max(CPU_DRIFT_PER_STDEV * max(noise, context.typical_noise), CPU_DRIFT_LEAST)
+        drift = min(drift, MINIMUM_DRIFT_MOST if by_minimum else CPU_DRIFT_MOST)
+        margin, reason = drift * growth, reasons.CPU_DRIFT
         other_view = log_ratio(ref.best, cmp.best, change)
         disagreement = reasons.UNEVEN
 
-    sampling = _sampling_error(ref, cmp, context.rows)
-    if sampling > drift:
-        drift, reason = sampling, reasons.FEW_SAMPLES
-    if abs(other_view - change) > drift / 2:
+    inwards = margin / 2 if by_minimum else margin
+    if (least := max(sampling, measured.half_width if measured else 0.0)) > inwards:
+        reason = reasons.FEW_SAMPLES if sampling > margin else reason
+        margin, inwards = max(margin, least), least
+    if abs(other_view - change) > margin / 2:
         reason = disagreement
-    low, high = min(change, other_view) - drift, max(change, other_view) + drift
+    low = min(other_view - margin, change - (inwards if change > 0 else margin))
+    high = max(other_view + margin, change + (inwards if change < 0 else margin))
     if (low > 0 or high < 0) and (tick := _relative_tick(ref, cmp, context)):
         half_width = max(tick, abs(change))
         low, high = min(low, change - half_width), max(high, change + half_width)
         reason = reasons.ONE_TICK
-    return Interval(change, low, high, reason)
+    return Interval(change, low, high, reason, margin, drift)
 
 
 def _sampling_error(ref: Estimate, cmp: Estimate, rows: int) -> float:

@@ -15,7 +15,7 @@ VERY_NOISY_IQR = 0.25
 MOST_FIGURES = 4
 _Z_90_PERCENT = 1.645
 _MIDDLE_STDEV_PER_IQR = 0.28  # of the middle half of a normal distribution
-_IQR_PER_STDEV = 1.349
+IQR_PER_STDEV = 1.349
 _LEAST_TIMER_ERROR = 25e-9
 
 
@@ -90,6 +90,20 @@ def pooled_stdev(parts: Sequence[tuple[int, float, float | None]]) -> float | No
     return math.hypot(*terms) / math.sqrt(total - 1)
 
 
+def time_power(values: Sequence[float], times: Sequence[float]) -> int:
+    """-1 if `values` vary inversely with `times`, as a rate does; 1 if with them; else 0."""
+    if not 2 <= len(values) == len(times) or not all(0 < x < math.inf for x in (*values, *times)):
+        return 0
+    logs = list(map(math.log, times))
+    # About one unrelated series in a thousand comes this close.
+    tolerance = (max(logs) - min(logs)) * 1e-3 ** (1 / min(len(values) - 1, 3))
+    for power in (-1, 1):
+        rest = [math.log(value) - power * log for value, log in zip(values, logs, strict=True)]
+        if max(rest) - min(rest) < tolerance:
+            return power
+    return 0
+
+
 def figures_of_times(ordered: Sequence[float], median: float) -> int:
     """As torch.utils.benchmark has it: from the standard error of the middle half."""
     middle = ordered[len(ordered) // 4 : math.ceil(3 * len(ordered) / 4)]
@@ -103,7 +117,7 @@ def figures_of_times(ordered: Sequence[float], median: float) -> int:
 def figures_of_summary(samples: int | None, spread: float | None, noise: float | None) -> int:
     """The same from IQR / median, or else from stdev / mean, where the samples are gone."""
     if spread is None:
-        spread = None if noise is None else noise * _IQR_PER_STDEV
+        spread = None if noise is None else noise * IQR_PER_STDEV
     if not (samples and spread):
         return MOST_FIGURES
     error = _Z_90_PERCENT * _MIDDLE_STDEV_PER_IQR * spread / math.sqrt(samples / 2)

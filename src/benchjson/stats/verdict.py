@@ -1,9 +1,11 @@
 """The one function that turns two sides' evidence into a verdict."""
 
 import math
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchjson.stats import reasons, replicated
 from benchjson.stats.evidence import LARGEST_LOG, Context, Estimate, Interval, log_ratio
@@ -34,6 +36,8 @@ class Judgement(Struct, gc=False):
     low: float | None = None
     high: float | None = None
     pairs: int | None = None
+    interval: Interval | None = None  # the same in logs
+    statistic: str | None = None  # only if it is not the one that was asked for
 
 
 def judge(
@@ -45,12 +49,40 @@ def judge(
     context: Context,
 ) -> Judgement:
     """Judge single, replicated or paired evidence by a statistic that both sides have."""
+    found = _judge(ref, cmp, statistic, higher_is_better, thresholds, context)
+    if ref.quartile_noise is None and cmp.quartile_noise is None:
+        return found
+    if found.verdict == "SLOW" or found.pairs or not found.interval:
+        return found
+    # A few stalls have set the stdev, and may have moved the mean. The quartiles know better.
+    steadier = "median" if statistic == "mean" else statistic
+    if not (steadier in ref.statistics and steadier in cmp.statistics):
+        return found
+    ref, cmp = (
+        side if side.quartile_noise is None else replace(side, noise=side.quartile_noise)
+        for side in (ref, cmp)
+    )
+    second = _judge(ref, cmp, steadier, higher_is_better, thresholds, context)
+    second.statistic = steadier
+    # Rare slow calls are a regression too, so only SLOW may overrule the mean.
+    holds_mean = second.interval and second.interval.holds(found.interval.change)
+    if second.verdict == "SLOW" or (found.verdict == "UNSURE" and holds_mean):
+        return second
+    return found
+
+
+def _judge(
+    ref: Estimate,
+    cmp: Estimate,
+    statistic: str,
+    higher_is_better: bool,
+    thresholds: Thresholds,
+    context: Context,
+) -> Judgement:
     pairs = find_pairs(ref.replicates, cmp.replicates) if ref.replicates else []
     on_cpu = ref.behaviour == "cpu"
     before, after = ref.statistics[statistic], cmp.statistics[statistic]
-    if (
-        ref.behaviour == "exact" and min(before, after) == 0
-    ):  # no ratio, and nothing uncertain either
+    if ref.behaviour == "exact" and min(before, after) == 0:  # no ratio, and no doubt either
         if before == after:
             return Judgement("SAME", None, 0.0, 0.0, 0.0)
         return Judgement("FAST" if (after > before) == higher_is_better else "SLOW")
@@ -76,7 +108,7 @@ def judge(
 
     low = math.expm1(min(interval.low, LARGEST_LOG))
     high = math.expm1(min(interval.high, LARGEST_LOG))
-    found = Judgement("UNSURE", None, change, low, high, len(pairs) or None)
+    found = Judgement("UNSURE", None, change, low, high, len(pairs) or None, interval)
     excludes_zero = low > 0 or high < 0
     if excludes_zero and abs(change) >= thresholds.min_change:
         found.verdict = "FAST" if (low > 0) == higher_is_better else "SLOW"
@@ -98,8 +130,9 @@ def _replicated_interval(
             ref.replicates, cmp.replicates, time_change, by_floor, context
         )
         return _in_metric(found, ref, cmp)
-    means = ([r.mean for r in side.replicates] for side in (ref, cmp))
-    half_width = replicated.welch_half_width(next(means), next(means), context.rows)
+    figure = attrgetter("median" if statistic == "median" else "mean")
+    before, after = (list(map(figure, side.replicates)) for side in (ref, cmp))
+    half_width = replicated.welch_half_width(before, after, context.rows)
     if runs >= _RUNS_THAT_SHOW_DRIFT:
         return single_run_interval(ref, cmp, change, context, MeasuredDrift(half_width, runs))
     interval = single_run_interval(ref, cmp, change, context)
@@ -112,7 +145,7 @@ def _in_metric(times: Interval, ref: Estimate, cmp: Estimate) -> Interval:
     if not ref.work:
         return times
     work = log_ratio(ref.work, cmp.work)
-    return Interval(work - times.change, work - times.high, work - times.low, times.reason)
+    return replace(times, change=work - times.change, low=work - times.high, high=work - times.low)
 
 
 def _flaw(side: Estimate) -> str | None:

@@ -50,7 +50,7 @@ def _entry(spec: TaskSpec, group: list[Measurement]) -> building.Entry:
     entry = building.Entry(
         spec.stmt if spec.label is None else str(spec.label),
         axes | {"threads": int(spec.num_threads)},
-        [building.own_figure("stmt", spec.stmt, hidden=True)],
+        [],
         tiebreak=(
             "code",
             spec.stmt if spec.setup in ("", "pass") else f"{spec.setup}; {spec.stmt}",

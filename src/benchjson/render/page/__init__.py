@@ -118,7 +118,7 @@ def history_page(history: History, series: list[Series], warnings: list[str]) ->
             [
                 escape.visible(text)
                 for text in (
-                    short_name(run.commit, run.file),
+                    short_name(run.commit, run.file, run.uncommitted),
                     run_name(run),
                 )
             ]

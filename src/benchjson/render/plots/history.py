@@ -34,7 +34,7 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
         at = series.runs[position] - 0.5
         axes.axvline(at, color=color, linestyle="--", linewidth=1)
         on_left = at > len(runs) * 0.7
-        name = canvas.shorten(short_name(step.commit, step.after), 18)
+        name = canvas.shorten(short_name(step.commit, step.after, step.uncommitted), 18)
         text = f"{units.format_change(step.change, 1)}\n{name}"
         axes.annotate(
             text,
@@ -51,7 +51,10 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
     axes.set_ylim(low, high + (high - low) * (0.25 if series.steps else 0))
     axes.set_xlim(-1, len(runs))
     ticks = sorted({int((n + 0.5) * len(runs) / _TICKS) for n in range(_TICKS)})
-    names = [canvas.shorten(short_name(runs[n].commit, runs[n].file), 18) for n in ticks]
+    names = [
+        canvas.shorten(short_name(runs[n].commit, runs[n].file, runs[n].uncommitted), 18)
+        for n in ticks
+    ]
     axes.set_xticks(ticks, names)
     axes.set_ylabel(canvas.with_unit(metric_label(series.metric, series.statistic), symbol))
     axes.set_title(

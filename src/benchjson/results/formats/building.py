@@ -1,5 +1,6 @@
 """What the readers of other tools' files share: a flat list of states becomes a result."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,7 @@ from benchjson.results.model import (
     Device,
     InlineSamples,
     Meta,
+    Replicates,
     Result,
     RunInfo,
     Scalar,
@@ -34,6 +36,7 @@ from benchjson.results.summaries import (
     state_name,
 )
 from benchjson.results.view import Axes
+from benchjson.stats.evidence import Replicate
 from benchjson.stats.summary import describe
 
 File = TypeVar("File")
@@ -99,9 +102,37 @@ def calls_and_walltime(calls: int, mean: float) -> list[Summary]:
 
 
 def own_figure(name: str, value: Scalar, hint: str | None = None, hidden: bool = False) -> Summary:
-    """A counter or the like. `--metric` knows it by its name."""
-    tag = tags.CUSTOM_PREFIX + name if name.startswith(("nv/", "bj/")) else name
-    return make_number(tag, value, name, hint, hidden)
+    """A counter or the like. `--metric` knows it by its name, unless that is taken."""
+    is_taken = name.startswith(("nv/", "bj/")) or name in ("time", "gpu", "batch", "cpu")
+    return make_number(tags.CUSTOM_PREFIX + name if is_taken else name, value, name, hint, hidden)
+
+
+def counter(
+    name: str, hint: str | None, size: int | None, mean: float, stdev: float | None
+) -> list[Summary]:
+    """A figure, and the spread of its own samples where that is known."""
+    figure = own_figure(name, mean, hint)
+    if (
+        not size
+        or size < 2
+        or stdev is None
+        or not math.isfinite(mean + stdev)
+        or (stdev and not mean)
+    ):
+        return [figure]
+    replicate = Replicate(size, mean, mean, noise=abs(stdev / mean) if stdev else 0.0)
+    return [figure, Replicates(tags.replicate(figure.tag, 0), replicates=(replicate,))]
+
+
+def sampled_counter(name: str, hint: str | None, values: Sequence[float]) -> list[Summary]:
+    if len(set(values)) == 1:  # their mean could be rounded
+        return counter(name, hint, len(values), values[0], 0.0)
+    found = describe(values)
+    return counter(name, hint, len(values), found["mean"], found.get("stdev"))
+
+
+def rate_hint(name: str) -> str | None:
+    return "item_rate" if name.lower().endswith(("/s", "/sec", "per_second", "per_sec")) else None
 
 
 def number_or_text(text: str) -> Scalar:

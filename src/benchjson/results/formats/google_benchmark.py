@@ -1,12 +1,13 @@
 """Google Benchmark's JSON: a row per repetition, then rows of aggregates and of complexity."""
 
+import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from benchjson.results import tags
 from benchjson.results.formats import building
@@ -15,6 +16,7 @@ from benchjson.results.json_text import malformed
 from benchjson.results.model import Result, Summary
 from benchjson.results.summaries import make_number
 from benchjson.results.view import Axes
+from benchjson.stats.summary import time_power
 
 _TOOL = "Google Benchmark"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -27,6 +29,9 @@ _SETTING = re.compile(
     r"(min_time|min_warmup_time|iterations|repeats):[\d.e+-]+|(real|manual|process)_time"
 )
 _NAMED_ARGUMENT = re.compile(r"([^:]+):([^:].*)", re.DOTALL)
+_COUNTER = "\0"  # before the key of a counter that has the name of one of the library's fields
+_EVIDENCE = 10  # repetitions, and states, are enough to tell a rate
+_CLOCKS = ("real_time", "cpu_time")
 
 
 class _Row(Struct, gc=False):
@@ -63,11 +68,17 @@ class _Context(Struct):
     date: str | None = None
     num_cpus: int | None = None
     json_schema_version: int = 1
+    library_version: str | None = None  # since 1.8.4
+    library_build_type: str | None = None
 
 
 class _File(Struct):
     benchmarks: list[dict[str, Any]]  # any other key of a row is a counter
     context: _Context | None = None
+
+
+class _Text(Struct):
+    benchmarks: Raw
 
 
 class _Rows(Struct):
@@ -79,10 +90,16 @@ class _Instance(Struct):
 
     repetitions: list[_Row]
     aggregates: dict[str, _Row]
-    counters: list[dict[str, Any]]  # of each repetition, or else of the mean
+    fields: list[dict[str, Any]]  # of each repetition, with its counters
+    aggregate_fields: dict[str, dict[str, Any]]
 
 
 _FIELDS = frozenset(_Row.__struct_fields__)
+_NEVER_NUMBERS = {
+    *("run_name", "run_type", "aggregate_name", "aggregate_unit", "label", "big_o"),
+    *("error_occurred", "error_message", "skipped", "skip_message"),
+}
+_ONLY_IN_FITS = {"real_coefficient", "cpu_coefficient", "rms"}
 
 
 def read(path: str, data: bytes) -> Result[Summary]:
@@ -92,11 +109,13 @@ def read(path: str, data: bytes) -> Result[Summary]:
         raise malformed(
             path, f"json_schema_version {context.json_schema_version} is not known", _TOOL
         )
+    _set_counters_apart(file, data)
     try:
         rows = msgspec.convert(file, _Rows, strict=False, from_attributes=True).benchmarks
     except msgspec.ValidationError as error:
         raise malformed(path, error, _TOOL) from None
     _mark_old_aggregates(rows)
+    version = _version(context, rows)
 
     instances: dict[tuple[str, int | None, int | None], _Instance] = {}
     fits: dict[str, list[Summary]] = {}
@@ -108,21 +127,86 @@ def read(path: str, data: bytes) -> Result[Summary]:
         if row.real_time is None and not (row.error_occurred or row.skipped or row.aggregate_name):
             raise malformed(path, "there is no real_time", _TOOL, f"$.benchmarks[{number}]")
         key = (name, row.family_index, row.per_family_instance_index)
-        instance = instances.get(key) or instances.setdefault(key, _Instance([], {}, []))
+        instance = instances.get(key) or instances.setdefault(key, _Instance([], {}, [], {}))
+        if (row.threads or 1) > 1 and version < (1, 9, 5) and row.aggregate_unit != "percentage":
+            _as_in_latest_version(row, fields, version)
         if row.aggregate_name:
             instance.aggregates[row.aggregate_name] = row
+            instance.aggregate_fields[row.aggregate_name] = fields
         else:
             instance.repetitions.append(row)
-        if not row.aggregate_name or (row.aggregate_name == "mean" and not instance.repetitions):
-            instance.counters.append(fields)
+            instance.fields.append(fields)
 
-    entries = [_entry(key[0], instance) for key, instance in instances.items()]
+    keys = list(instances)
+    if all(None not in key for key in keys):  # --benchmark_enable_random_interleaving shuffles them
+        keys.sort(key=lambda key: key[1:])
+    hints = _counter_hints(instances.values())
+    entries = [_entry(key[0], instances[key], hints) for key in keys]
     for entry in entries if fits else ():
         entry.summaries += fits.get(entry.benchmark, ())
     info = building.run_info(
-        _TOOL, data, started=context.date, cores=context.num_cpus, estimated_walltime=True
+        _TOOL,
+        data,
+        started=context.date,
+        versions={_TOOL: context.library_version} if context.library_version else None,
+        build_type=context.library_build_type,
+        cores=context.num_cpus,
+        estimated_walltime=True,
     )
     return building.build_result(entries, info)
+
+
+def _set_counters_apart(file: _File, data: bytes) -> None:
+    """A counter may have any name, so a row may have a key twice. The library's comes first."""
+    text = bytes(msgspec.json.decode(data, type=_Text).benchmarks)
+    if text.count(b'":') != sum(map(len, file.benchmarks)):
+        file.benchmarks = json.loads(text, object_pairs_hook=_with_repeated_keys)
+    # The library leaves these out of most rows, and then the key is there only once.
+    for name in (_NEVER_NUMBERS | _ONLY_IN_FITS).intersection(set().union(*file.benchmarks)):
+        for row in file.benchmarks:
+            if type(row.get(name)) is float and (name in _NEVER_NUMBERS or "real_time" in row):
+                row[_COUNTER + name] = row.pop(name)
+
+
+def _with_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for key, value in pairs:
+        if key == "label" and key in row:  # the one field that follows the counters
+            row[_COUNTER + key] = row.pop(key)
+        row[_COUNTER + key if key in row else key] = value
+    return row
+
+
+def _version(context: _Context, rows: list[_Row]) -> tuple[int, ...]:
+    if context.library_version is None:
+        return (1, 8, 3)
+    if found := re.match(r"v?([1-9]\d{0,3})\.(\d{1,4})\.(\d{1,4})", context.library_version):
+        return tuple(map(int, found.groups()))
+    # A build outside a release. Only by the old reckoning is a thread busy for longer than it runs.
+    is_old = any(
+        (row.cpu_time or 0) > 1.5 * (row.real_time or 0)
+        for row in rows
+        if (row.threads or 1) > 1
+        and row.aggregate_name in (None, "mean")
+        and not re.search("/(process|manual)_time", row.name)
+    )
+    return (1, 8, 5) if is_old else (1, 9, 5)
+
+
+def _as_in_latest_version(row: _Row, fields: dict[str, Any], version: tuple[int, ...]) -> None:
+    """With several threads, a time is that of one thread's iteration, and a rate is all threads'.
+
+    Before 1.9.0 a time that the threads share was divided by their number. Until 1.9.5 a rate was
+    over the sum of the threads' times.
+    """
+    threads, is_old = row.threads or 1, version < (1, 9, 0)
+    whole_process = "/process_time" in row.name
+    if is_old:
+        row.real_time = row.real_time and row.real_time * threads
+        row.cpu_time = row.cpu_time and row.cpu_time * (threads if whole_process else 1)
+    if not (is_old and (whole_process or re.search("/(real|manual)_time", row.name))):
+        for name in _RATES.keys() & fields.keys():
+            fields[name] *= threads if isinstance(fields[name], int | float) else 1
 
 
 def _mark_old_aggregates(rows: list[_Row]) -> None:
@@ -148,7 +232,7 @@ def _mark_old_aggregates(rows: list[_Row]) -> None:
                 other.run_name, other.aggregate_name = base, statistic
 
 
-def _entry(run_name: str, instance: _Instance) -> Entry:
+def _entry(run_name: str, instance: _Instance, hints: dict[str, str | None]) -> Entry:
     benchmark, axes, settings = parse_name(run_name)
     entry = Entry(benchmark, axes, [], tiebreak=("settings", settings or "default"))
     rows = instance.repetitions or list(instance.aggregates.values())
@@ -158,6 +242,10 @@ def _entry(run_name: str, instance: _Instance) -> Entry:
     if skipped := next((row for row in rows if row.skipped), None):
         entry.skip_reason = skipped.skip_message
         return entry
+    # Aggregates leave out the repetitions that failed, and count the others as `iterations`.
+    if not instance.repetitions and 0 < (good := rows[0].iterations) < (rows[0].repetitions or 0):
+        entry.skip_reason = tags.failure(f"only {good} of {rows[0].repetitions} repetitions ran")
+        return entry
 
     for series, clock in ((tags.CPU_ONLY, "real_time"), (tags.PROCESS_CPU, "cpu_time")):
         if times := [t for row in instance.repetitions if (t := row.seconds(clock)) is not None]:
@@ -166,8 +254,9 @@ def _entry(run_name: str, instance: _Instance) -> Entry:
             entry.summaries += _from_aggregates(series, clock, instance.aggregates)
     if calls := sum(row.iterations for row in instance.repetitions):
         total = sum(row.iterations * (row.seconds("real_time") or 0) for row in rows)
-        entry.summaries += building.calls_and_walltime(calls, total / calls)
-    entry.summaries += _counters(instance.counters)
+        threads = max(rows[0].threads or 1, 1)  # `iterations` sums over them, and they run at once
+        entry.summaries += building.calls_and_walltime(calls, total / calls / threads)
+    entry.summaries += _counters(instance, hints)
     if rows[0].label:
         entry.summaries.append(building.own_figure("label", rows[0].label))
     return entry
@@ -180,23 +269,48 @@ def _from_aggregates(series: str, clock: str, rows: dict[str, _Row]) -> list[Sum
     }
     if statistics.get("mean") is None:
         return []
-    # An aggregate's `iterations` counts repetitions only in files that have `run_type`.
-    size = rows["mean"].repetitions or (rows["mean"].run_type and rows["mean"].iterations)
-    return building.figures(series, size or None, False, **statistics)
+    return building.figures(series, _repetitions(rows["mean"]), False, **statistics)
 
 
-def _counters(rows: list[dict[str, Any]]) -> Iterator[Summary]:
-    for name in [name for name in rows[0] if name not in _FIELDS] if rows else ():
+def _repetitions(aggregate: _Row) -> int | None:
+    """Its `iterations` counts them only in files that have `run_type`."""
+    return aggregate.repetitions or (aggregate.iterations if aggregate.run_type else 0) or None
+
+
+def _counter_values(rows: list[dict[str, Any]]) -> dict[str, list[float]]:
+    found = {}
+    for key in [key for key in rows[0] if key not in _FIELDS] if rows else ():
         try:
-            values = [float(row[name]) for row in rows if name in row]
+            found[key.removeprefix(_COUNTER)] = [float(row[key]) for row in rows if key in row]
         except (TypeError, ValueError, OverflowError):
             continue
-        mean = values[0] if len(set(values)) == 1 else sum(values) / len(values)
+    return found
+
+
+def _counter_hints(instances: Iterable[_Instance]) -> dict[str, str | None]:
+    """The file does not say which counters are rates. They vary inversely with a time."""
+    votes: dict[str, list[int]] = {}
+    for instance in instances:
+        for name, values in _counter_values(instance.fields[:_EVIDENCE]).items():
+            if len(set(values)) > 1 and len(own := votes.setdefault(name, [])) < _EVIDENCE:
+                rows = instance.repetitions[:_EVIDENCE]
+                clocks = ([getattr(row, clock) or 0.0 for row in rows] for clock in _CLOCKS)
+                own.append(min(time_power(values, times) for times in clocks))
+    return {name: "rate" for name, own in votes.items() if own.count(-1) * 2 > len(own)}
+
+
+def _counters(instance: _Instance, hints: dict[str, str | None]) -> Iterator[Summary]:
+    mean, stdev = (instance.aggregate_fields.get(name) for name in ("mean", "stddev"))
+    for name, values in _counter_values(instance.fields or ([mean] if mean else [])).items():
+        hint = building.rate_hint(name) or _HINTS.get(name) or hints.get(name)
         if name in _RATES:
-            yield make_number(_RATES[name][0], mean, _RATES[name][1])
+            yield make_number(_RATES[name][0], sum(values) / len(values), _RATES[name][1])
+        elif instance.fields:
+            yield from building.sampled_counter(name, hint, values)
         else:
-            is_rate = name.lower().endswith(("/s", "/sec", "per_second", "per_sec"))
-            yield building.own_figure(name, mean, "item_rate" if is_rate else _HINTS.get(name))
+            [spread] = _counter_values([stdev or {}]).get(name) or [math.nan]
+            size = _repetitions(instance.aggregates["mean"])
+            yield from building.counter(name, hint, size, values[0], spread)
 
 
 def _complexity(row: _Row) -> Iterator[Summary]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from benchjson.results.formats import building
 from benchjson.results.formats.building import Entry
 from benchjson.results.json_text import malformed
 from benchjson.results.model import Result, Scalar, Summary
+from benchjson.results.summaries import make_number
 
 TOOL = "hyperfine"
 _SERIES = {
@@ -23,7 +24,8 @@ _SERIES = {
     "memory_peak_resident": tags.MEMORY,
 }
 _OWN_NAMES = {"time_user": "user", "time_system": "system"}  # as in 1.x, so that the two compare
-_HINTS = {"second": "duration", "byte": "bytes"}
+_HINTS = {"second": "duration", "byte": "bytes", None: "cost"}
+_SIGNALS = range(129, 193)  # hyperfine, like a shell, adds 128 to a signal's number
 _STEPS_PER_CHARACTER = 20  # backtracking is rare; a name that needs more keeps its own text
 
 
@@ -52,7 +54,7 @@ class _Command(_Statistics):
     # 1.x
     parameter: str | int | float | None = None  # before 1.11
     times: list[float] | None = None
-    exit_codes: list[int | None] = []  # since 1.12; null is death by a signal
+    exit_codes: list[int | None] = []  # since 1.12; null is death by a signal too
     user: float | None = None
     system: float | None = None
     memory_usage_byte: list[float] | None = None
@@ -85,6 +87,7 @@ def read(path: str, data: bytes) -> Result[Summary]:
         _as_version_2(command)
         if flaw := _flaw(command):
             raise malformed(path, f"a command {flaw}", TOOL, f"$.results[{number}]")
+    _keep_own_peaks(file.results)
     texts = [_parameter_texts(command) for command in file.results]
     values = {
         name: _typed([own[name] for own in texts if name in own])
@@ -110,6 +113,17 @@ def _as_version_2(command: _Command) -> None:
             command.summary[name] = _Statistics(mean=seconds, unit="second")
 
 
+def _keep_own_peaks(commands: list[_Command]) -> None:
+    """Before 1.21 a run's memory is the peak of all runs so far, earlier commands' too."""
+    peaks = list(chain(*(command.memory_usage_byte or () for command in commands)))
+    if peaks != sorted(peaks):
+        return
+    earlier = 0.0
+    for command in commands:
+        peak = max(command.memory_usage_byte or [earlier])
+        command.memory_usage_byte, earlier = [peak] if peak > earlier else None, peak
+
+
 def _samples(command: _Command, metric: str) -> list[float]:
     old = {"time_wall_clock": command.times, "memory_peak_resident": command.memory_usage_byte}
     found = (run.get(metric) for run in command.measurements)
@@ -122,11 +136,27 @@ def _exit_codes(command: _Command) -> list[Any]:
     return command.exit_codes or [run.get("exit_code", 0) for run in command.measurements]
 
 
+def _has_times(command: _Command) -> bool:
+    known = command.summary.get("time_wall_clock")
+    return bool(_samples(command, "time_wall_clock") or (known and known.mean is not None))
+
+
+def _failure(command: _Command) -> str | None:
+    """Any other exit status was accepted with --ignore-failure, and may be the usual one."""
+    codes = _exit_codes(command)
+    # On Windows a crash is a negative status.
+    if killed := [c for c in codes if not isinstance(c, int) or c in _SIGNALS or c < 0]:
+        return f"a signal in {len(killed)} of {len(codes)} runs"
+    if (bad := list(filter(None, codes))) and not _has_times(command):
+        return f"exit status {bad[0]} in {len(bad)} of {len(codes)} runs"
+    return None
+
+
 def _flaw(command: _Command) -> str | None:
-    if any(_exit_codes(command)):
+    if _failure(command):
         return None
     known = command.summary.get("time_wall_clock")
-    if not (_samples(command, "time_wall_clock") or (known and known.mean is not None)):
+    if not _has_times(command):
         return "has no times"
     units = {getattr(run.get("time_wall_clock"), "unit", None) for run in command.measurements}
     odd = (units | {known and known.unit}) - {None, "second"}
@@ -136,13 +166,13 @@ def _flaw(command: _Command) -> str | None:
 def _entry(name: str, axes: dict[str, Scalar], command: _Command) -> Entry:
     variables = msgspec.json.encode(command.environment or {}, order="sorted").decode()
     entry = Entry(name, axes, [], tiebreak=("environment", variables))
-    codes = _exit_codes(command)
-    if bad := [code for code in codes if code != 0]:
-        cause = "a signal" if bad[0] is None else f"exit status {bad[0]}"
-        entry.skip_reason = tags.failure(f"{cause} in {len(bad)} of {len(codes)} runs")
-    else:
-        entry.summaries += _figures(command)
-    entry.summaries.append(building.own_figure("command", command.command, hidden=True))
+    if failure := _failure(command):
+        entry.skip_reason = tags.failure(failure)
+        return entry
+    entry.summaries += _figures(command)
+    if any(codes := _exit_codes(command)):
+        text = ",".join(sorted(set(map(str, codes))))
+        entry.summaries.append(make_number(tags.EXIT_CODES, text, "Exit Status"))
     return entry
 
 
@@ -158,8 +188,11 @@ def _figures(command: _Command) -> Iterator[Summary]:
             yield from building.calls_and_walltime(len(samples), sum(samples) / len(samples))
     for metric, known in command.summary.items():
         if metric not in _SERIES and known.mean is not None:
-            name, hint = _OWN_NAMES.get(metric, metric), _HINTS.get(known.unit or "")
-            yield building.own_figure(name, known.mean, hint)
+            name, hint = _OWN_NAMES.get(metric, metric), _HINTS.get(known.unit)
+            if samples := _samples(command, metric):
+                yield from building.sampled_counter(name, hint, samples)
+            else:
+                yield from building.counter(name, hint, known.count, known.mean, known.stddev)
 
 
 def _parameter_texts(command: _Command) -> dict[str, str]:
@@ -172,16 +205,28 @@ def _parameter_texts(command: _Command) -> dict[str, str]:
 
 
 def _typed(texts: list[str]) -> dict[str, Scalar]:
-    """A scan's 0.1, 0.15, 0.20 are numbers, but a list's 3.9, 3.10 and 3.10, 3.11 are not."""
+    """A scan's 0.10, 0.15, 0.20 are numbers, but a list's 3.9, 3.10 and 3.10, 3.11 are not."""
     values = {text: building.number_or_text(text) for text in texts}
     if not any(isinstance(value, str) for value in values.values()):
         return values
     if all(re.fullmatch(r"-?(0|[1-9]\d{0,15})(\.\d+)?", text) for text in values):
-        numbers = list(map(float, values))
-        if not isinstance(values[texts[0]], str) and all(a < b for a, b in pairwise(numbers)):
-            return dict(zip(values, numbers, strict=True))
-        return {text: text for text in values}
+        are_versions = _are_versions(list(values))
+        return {text: text if are_versions else float(text) for text in values}
     return values
+
+
+def _are_versions(texts: list[str]) -> bool:
+    """Of decimals, of which some end in a zero."""
+    wholes, _, digits = zip(*(text.partition(".") for text in texts), strict=True)
+    # A scan rises, and its step decides the digits of all values but the first.
+    if len(set(map(len, digits))) > 1 and not all(
+        float(a) < float(b) and len(a.partition(".")[2]) <= len(b.partition(".")[2])
+        for a, b in pairwise(texts)
+    ):
+        return True
+    if len(set(wholes)) > 1 or wholes[0] == "0" or any(own.startswith("0") for own in digits):
+        return False
+    return len(texts) == 1 or any(len(own) > 1 and own[-1] not in "05" for own in digits)
 
 
 def _names(commands: list[_Command], texts: list[dict[str, str]]) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ _TOOL = "pytest-benchmark"
 _WRAPPER = "UNSERIALIZABLE["  # and the object's repr
 _ADDRESS = re.compile(r" (?:at|@) 0x[0-9a-fA-F]+")
 _NAMED_OBJECT = re.compile(r"<(?:function|built-in function|class|ufunc) '?([\w.]+)'?>")
+_ENUM_MEMBER = re.compile(r"<(\w+\.\w+(?:\|\w+)*): .*>", re.DOTALL)
 _LONGEST_REPR = 40  # a longer one is data rather than a name, and may be random
 
 
@@ -139,13 +141,15 @@ def _entry(name: str, axes: Axes, test: _Test) -> Entry:
         entry.summaries.append(building.own_figure("group", str(test.group), hidden=True))
     for key, value in test.extra_info.items() if test.extra_info else ():
         if type(value) in (int, float, str) and key not in ("ops", "group"):
-            entry.summaries.append(building.own_figure(key, value))
+            entry.summaries.append(building.own_figure(key, value, building.rate_hint(key)))
     return entry
 
 
 def _axes(tests: list[_Test]) -> Iterator[Axes]:
     """A value that cannot name itself the same way in every run goes by pytest's id for it."""
     positions: dict[str, list[int]] = {}
+    shared: dict[str, dict[str, str]] = {}
+    one_piece_each = all((t.param or "").count("-") + 1 == len(t.params) for t in tests if t.params)
     for test in tests:
         if not test.params:
             yield {} if test.param is None else {"id": test.param}
@@ -153,13 +157,18 @@ def _axes(tests: list[_Test]) -> Iterator[Axes]:
         axes: Axes = {}
         for own_position, (name, value) in enumerate(test.params.items()):
             label = _label(value)
-            if label is None and len(pieces := (test.param or "").split("-")) == len(test.params):
+            if label is None and one_piece_each:
+                pieces = (test.param or "").split("-")
                 if name not in positions:
                     positions[name] = _positions_in_id(tests, name, len(pieces))
-                fitting = [position for position in positions[name] if position < len(pieces)] or [
-                    own_position
-                ]
+                fitting = [p for p in positions[name] if p < len(pieces)] or [own_position]
+                named = {str(_label(other)) for other in test.params.values()}
+                fitting = [p for p in fitting if pieces[p] not in named] or fitting
                 label = pieces[own_position if own_position in fitting else fitting[0]]
+            elif label is None:
+                if name not in shared:
+                    shared[name] = _shared_parts_of_ids(tests, name)
+                label = shared[name][repr(value)] or None
             axes[name] = (test.param or "?") if label is None else label
         yield axes
 
@@ -180,6 +189,27 @@ def _positions_in_id(tests: list[_Test], name: str, length: int) -> list[int]:
     ]
 
 
+def _shared_parts_of_ids(tests: list[_Test], name: str) -> dict[str, str]:
+    """For ids whose parts hold hyphens: by value, the longest stretch that all its cases have."""
+    shared: dict[str, list[str]] = {}
+    for test in tests:
+        if not (test.params and name in test.params):
+            continue
+        rest = f"-{test.param or ''}-"
+        for label in map(_label, test.params.values()):
+            part = f"-{label}-"
+            if label is not None and rest.endswith(part) and not rest.startswith(part):
+                rest = rest.removesuffix(part) + "-"
+            elif label is not None:
+                rest = rest.replace(part, "-", 1)
+        pieces = rest[1:-1].split("-")
+        before = shared.setdefault(value := repr(test.params[name]), pieces)
+        if before != pieces:
+            common = SequenceMatcher(None, before, pieces, autojunk=False).find_longest_match()
+            shared[value] = before[common.a : common.a + common.size]
+    return {value: "-".join(pieces) for value, pieces in shared.items()}
+
+
 def _label(value: Any) -> Scalar | None:
     kind = type(value)
     if kind is int or (kind is float and math.isfinite(value)):
@@ -188,7 +218,7 @@ def _label(value: Any) -> Scalar | None:
         return None if _ADDRESS.search(value) else str(value)
     if kind is str:
         text = value[len(_WRAPPER) : -1]
-        if named := _NAMED_OBJECT.fullmatch(_ADDRESS.sub("", text)):
+        if named := _NAMED_OBJECT.fullmatch(_ADDRESS.sub("", text)) or _ENUM_MEMBER.fullmatch(text):
             return named[1]
     else:
         text = msgspec.json.encode(value).decode() if kind in (list, dict) else str(value)
