@@ -130,7 +130,9 @@ def test_command_lines(project, command, lines):
         assert "error" not in err and "FAILED" not in out + err, f"{line}\n{out}\n{err}"
         if name in ("ab", "compare"):
             # Real times may differ by chance, but then the summary must say so.
-            assert re.search(r"^- Gate (passed|failed: \d+ SLOW$)", out, re.M), f"{line}\n{out}"
+            assert re.search(
+                r"^- (Gate passed|No regression was shown|Gate failed: .*SLOW$)", out, re.M
+            ), f"{line}\n{out}"
             assert status == ("- Gate failed" in out), line
         else:
             assert status == 0, f"{line}\n{err}"

@@ -191,7 +191,7 @@ def test_quartiles_stand_in_for_a_stdev_that_stalls_have_set(compare, ref, cmp, 
 
 def test_stalls_hide_no_regression_on_a_gpu(compare):
     def side(level):
-        return single(gpu(level * 1.1, noise=3.0, q1=level * 0.99, median=level, q3=level * 1.01))
+        return single(gpu(1.5e-3, noise=3.0, q1=level * 0.99, median=level, q3=level * 1.01))
 
     [row] = compare(side(1e-3), side(1.1e-3)).rows
     assert (row.verdict, row.statistic) == ("SLOW", "median")

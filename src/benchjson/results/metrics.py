@@ -50,7 +50,7 @@ _NOISE_MATTERS_ABOVE = {
     "gpu": GPU_DRIFT / GPU_DRIFT_PER_STDEV,
 }
 _SAMPLES_FOR_QUARTILES = 8
-_STDEV_OF_OUTLIERS = 4  # times the one that the quartiles imply
+_STDEV_OF_OUTLIERS = 5  # times the one that the quartiles imply
 _STEADIER_THAN_TIME = 10  # a counter with so much less noise does not follow the machine's speed
 _RATE_UNITS = ("items/s", "B/s", "FLOP/s", "Hz", "/s")
 

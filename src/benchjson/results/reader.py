@@ -50,7 +50,7 @@ def decode_result(path: str, summary_type: type, data: bytes) -> Result[Any]:
         result = decoder.decode(data)
     except msgspec.ValidationError:
         if name := _other_format(data):
-            return _within_limits(path, _read_other_format(name, path, data, summary_type))
+            return within_limits(path, _read_other_format(name, path, data, summary_type))
         # Rare, so an untyped pass may tell an old, new or unrelated file from a damaged one.
         root, upgraded = _nvbench_root(path, data)
         if not upgraded:
@@ -76,10 +76,10 @@ def _checked(path: str, result: Result[Any], data: bytes) -> Result[Any]:
     if not result.benchmarks:
         _check_is_result(path, msgspec.json.decode(data))
     _check_version(path, msgspec.to_builtins(result.meta))
-    return _within_limits(path, result)
+    return within_limits(path, result)
 
 
-def _within_limits(path: str, result: Result[Any]) -> Result[Any]:
+def within_limits(path: str, result: Result[Any]) -> Result[Any]:
     states = sum(len(benchmark.states or ()) for benchmark in result.benchmarks or ())
     if states > MAX_STATES:
         raise FileError(path, f"over the limit of {MAX_STATES} states", "split the run")

@@ -14,7 +14,7 @@ from benchjson.results import sidecars, tags
 from benchjson.results.inputs import Candidate, check_exists
 from benchjson.results.json_text import decode_file
 from benchjson.results.model import Benchmark, Datum, Result, Summary
-from benchjson.results.reader import decode_result, decode_strictly, decode_untyped
+from benchjson.results.reader import decode_result, decode_strictly, decode_untyped, within_limits
 from benchjson.results.view import PARSERS, StateView, benchmark_views, declared_values, typed_value
 
 
@@ -63,7 +63,8 @@ def check_file(file: Candidate) -> tuple[str, list[Problem]]:
                     sidecars.find_sidecar(view, tag)
             return []
         try:
-            return list(_sense_findings(path, msgspec.convert(root, Result[Summary])))
+            result = within_limits(path, msgspec.convert(root, Result[Summary]))
+            return list(_sense_findings(path, result))
         except msgspec.ValidationError as error:  # it stops at the first problem
             return list(_schema_findings(root, _result_type(), "$")) or [("$", str(error))]
 

@@ -63,11 +63,11 @@ def judge(
         for side in (ref, cmp)
     )
     second = _judge(ref, cmp, steadier, higher_is_better, thresholds, context)
-    second.statistic = steadier
-    # Rare slow calls are a regression too, so only SLOW may overrule the mean.
-    holds_mean = second.interval and second.interval.holds(found.interval.change)
-    if second.verdict == "SLOW" or (found.verdict == "UNSURE" and holds_mean):
-        return second
+    if second.interval and second.interval.holds(found.interval.change):
+        if second.verdict == "SLOW" or found.verdict == "UNSURE":
+            return replace(second, change=found.change)
+    elif second.verdict == "SLOW":  # rare slow calls count too, so nothing else overrules the mean
+        return replace(second, statistic=steadier)
     return found
 
 

@@ -95,9 +95,9 @@ class _Instance(Struct):
 
 
 _FIELDS = frozenset(_Row.__struct_fields__)
-_NEVER_NUMBERS = {
+_NEVER_FLOATS = {
     *("run_name", "run_type", "aggregate_name", "aggregate_unit", "label", "big_o"),
-    *("error_occurred", "error_message", "skipped", "skip_message"),
+    *("error_occurred", "error_message", "skipped", "skip_message", "repetition_index"),
 }
 _ONLY_IN_FITS = {"real_coefficient", "cpu_coefficient", "rms"}
 
@@ -162,9 +162,9 @@ def _set_counters_apart(file: _File, data: bytes) -> None:
     if text.count(b'":') != sum(map(len, file.benchmarks)):
         file.benchmarks = json.loads(text, object_pairs_hook=_with_repeated_keys)
     # The library leaves these out of most rows, and then the key is there only once.
-    for name in (_NEVER_NUMBERS | _ONLY_IN_FITS).intersection(set().union(*file.benchmarks)):
+    for name in (_NEVER_FLOATS | _ONLY_IN_FITS).intersection(set().union(*file.benchmarks)):
         for row in file.benchmarks:
-            if type(row.get(name)) is float and (name in _NEVER_NUMBERS or "real_time" in row):
+            if type(row.get(name)) is float and (name in _NEVER_FLOATS or "real_time" in row):
                 row[_COUNTER + name] = row.pop(name)
 
 
