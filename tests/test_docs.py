@@ -66,7 +66,7 @@ def write_result(name, factor):
     ]
     states = [
         state(
-            [*figures, sidecar(path, [1e-3, 2e-3], number=n)],
+            [*figures, sidecar(path, [factor * 0.5e-3, factor * 1.5e-3], number=n)],
             {"N": 2**n, "n": n, "dtype": "f32", "threads": 1},
         )
         for n in (20, 21)

@@ -77,7 +77,8 @@ def single_run_interval(
         disagreement = reasons.UNEVEN
 
     inwards = margin / 2 if by_minimum else margin
-    if (least := max(sampling, measured.half_width if measured else 0.0)) > inwards:
+    least = max(sampling, measured.half_width) if measured else sampling
+    if least > inwards:
         reason = reasons.FEW_SAMPLES if sampling > margin else reason
         margin, inwards = max(margin, least), least
     if abs(other_view - change) > margin / 2:

@@ -45,7 +45,7 @@ class Suite:
         self.higher_is_better = higher_is_better
         self._verdicts, self._among_a_dozen = Counter[str](), Counter[str]()
         # Logs, for each row: its change, and the least and greatest that any view of it shows.
-        self._changes, self._least, self._most = array("d"), array("d"), array("d")
+        self._views = array("d")
         self._drift = self._min_change = 0.0  # sums
         self._pairs: list[list[float]] = []
 
@@ -61,7 +61,7 @@ class Suite:
         interval = found.interval
         if (
             interval
-            and abs(interval.change) > interval.drift
+            and not -interval.drift <= interval.change <= interval.drift
             and context.rows > CALIBRATION_ROWS
             and not interval.excludes_zero
         ):
@@ -72,8 +72,7 @@ class Suite:
         self._among_a_dozen[own.verdict] += 1
         if interval:
             change, drift = interval.change, interval.drift
-            least = min(change, interval.low + interval.margin)
-            most = max(change, interval.high - interval.margin)
+            least, most = interval.low + interval.margin, interval.high - interval.margin
             if interval.pairs:
                 self._pairs.append(interval.pairs)
         elif own.reason in _WITHOUT_INTERVAL and own.change is not None and own.change > -1:
@@ -81,9 +80,7 @@ class Suite:
             drift = CPU_DRIFT_MOST
         else:
             return found
-        self._changes.append(change)
-        self._least.append(least)
-        self._most.append(most)
+        self._views.extend((change, least, most))
         self._drift += drift
         self._min_change += thresholds.min_change
         return found
@@ -103,9 +100,10 @@ class Suite:
 
     def _geomean_beyond_drift(self) -> float | None:
         """The rows' own errors average out. Drift, which they may all share, does not."""
-        if (rows := len(self._changes)) < 2:
+        changes, least, most = (self._views[start::3] for start in range(3))
+        if (rows := len(changes)) < 2:
             return None
-        change = math.fsum(self._changes) / rows
+        change = math.fsum(changes) / rows
         geomean, drift = math.expm1(min(change, LARGEST_LOG)), self._drift / rows
         if rows >= CALIBRATION_ROWS:
             drift = min(drift, _SUITE_DRIFT_MOST)
@@ -113,7 +111,7 @@ class Suite:
             return None
         # Interleaved rows share their processes' luck, which shows from pair to pair.
         by_pair = [sum(pair) / len(pair) for pair in zip(*self._pairs, strict=False)]
-        nearest = self._least if change > 0 else self._most
+        nearest = list(map(min, changes, least) if change > 0 else map(max, changes, most))
         error = math.hypot(*(t_half_width(x, ROW_ERROR_RATE) for x in (nearest, by_pair) if x))
         shown = math.copysign(1, change) * math.fsum(nearest) / rows
         return geomean if shown > drift + error else None

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import Any, Literal
 
 import msgspec
@@ -30,7 +31,7 @@ _SETTING = re.compile(
 )
 _NAMED_ARGUMENT = re.compile(r"([^:]+):([^:].*)", re.DOTALL)
 _COUNTER = "\0"  # before the key of a counter that has the name of one of the library's fields
-_EVIDENCE = 10  # repetitions, and states, are enough to tell a rate
+_EVIDENCE = 10  # so many states are enough to tell a rate
 _CLOCKS = ("real_time", "cpu_time")
 
 
@@ -92,6 +93,7 @@ class _Instance(Struct):
     aggregates: dict[str, _Row]
     fields: list[dict[str, Any]]  # of each repetition, with its counters
     aggregate_fields: dict[str, dict[str, Any]]
+    counters: dict[str, list[float]] = {}  # of each repetition, or else of the mean
 
 
 _FIELDS = frozenset(_Row.__struct_fields__)
@@ -140,6 +142,9 @@ def read(path: str, data: bytes) -> Result[Summary]:
     keys = list(instances)
     if all(None not in key for key in keys):  # --benchmark_enable_random_interleaving shuffles them
         keys.sort(key=lambda key: key[1:])
+    for instance in instances.values():
+        mean = instance.aggregate_fields.get("mean", {})
+        instance.counters = _counter_values(instance.fields or [mean])
     hints = _counter_hints(instances.values())
     entries = [_entry(key[0], instances[key], hints) for key in keys]
     for entry in entries if fits else ():
@@ -279,7 +284,7 @@ def _repetitions(aggregate: _Row) -> int | None:
 
 def _counter_values(rows: list[dict[str, Any]]) -> dict[str, list[float]]:
     found = {}
-    for key in [key for key in rows[0] if key not in _FIELDS] if rows else ():
+    for key in filterfalse(_FIELDS.__contains__, rows[0]):
         try:
             found[key.removeprefix(_COUNTER)] = [float(row[key]) for row in rows if key in row]
         except (TypeError, ValueError, OverflowError):
@@ -291,24 +296,24 @@ def _counter_hints(instances: Iterable[_Instance]) -> dict[str, str | None]:
     """The file does not say which counters are rates. They vary inversely with a time."""
     votes: dict[str, list[int]] = {}
     for instance in instances:
-        for name, values in _counter_values(instance.fields[:_EVIDENCE]).items():
+        for name, values in instance.counters.items():
             if len(set(values)) > 1 and len(own := votes.setdefault(name, [])) < _EVIDENCE:
-                rows = instance.repetitions[:_EVIDENCE]
+                rows = instance.repetitions
                 clocks = ([getattr(row, clock) or 0.0 for row in rows] for clock in _CLOCKS)
                 own.append(min(time_power(values, times) for times in clocks))
     return {name: "rate" for name, own in votes.items() if own.count(-1) * 2 > len(own)}
 
 
 def _counters(instance: _Instance, hints: dict[str, str | None]) -> Iterator[Summary]:
-    mean, stdev = (instance.aggregate_fields.get(name) for name in ("mean", "stddev"))
-    for name, values in _counter_values(instance.fields or ([mean] if mean else [])).items():
+    for name, values in instance.counters.items():
         hint = building.rate_hint(name) or _HINTS.get(name) or hints.get(name)
         if name in _RATES:
             yield make_number(_RATES[name][0], sum(values) / len(values), _RATES[name][1])
         elif instance.fields:
             yield from building.sampled_counter(name, hint, values)
         else:
-            [spread] = _counter_values([stdev or {}]).get(name) or [math.nan]
+            stdevs = _counter_values([instance.aggregate_fields.get("stddev", {})])
+            [spread] = stdevs.get(name) or [math.nan]
             size = _repetitions(instance.aggregates["mean"])
             yield from building.counter(name, hint, size, values[0], spread)
 
