@@ -144,7 +144,9 @@ def cluster(tmp_path, monkeypatch):
 def assert_whole(path="out.json"):
     found = states_of(path)
     assert [state["values"]["nv/python/Size"] for state in found.values()] == ["42"] * 6
-    assert all(sum("replicate" in tag for tag in state["values"]) == 2 for state in found.values())
+    assert all(
+        sum("replicate" in t and "time" in t for t in s["values"]) == 2 for s in found.values()
+    )
     assert benchjson.validate(path).valid and not benchjson.load(path).unfinished
 
 

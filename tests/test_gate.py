@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 
 import benchjson
-from benchjson.results.model import NO_GPU_NAME
-from benchjson.running import plan
 
 from builders import (
     A100,
@@ -83,7 +81,6 @@ def test_a_gpu_that_cmp_lacks_fails_its_states(compare, harness, gpus):
     assert [row.verdict for row in compare(ref, cmp).rows] == ["FAILED"] * gpus + ["SAME"]
     assert [row.verdict for row in compare(cmp, ref).rows] == ["SKIPPED"] * gpus + ["SAME"]
     assert compare(cmp, cmp).passed
-    assert plan.NO_GPU_NAME == NO_GPU_NAME
 
 
 def test_gpus_pair_with_gpus(compare):

@@ -2,6 +2,7 @@
 
 import copy
 import platform
+import re
 from pathlib import Path
 
 import msgspec
@@ -12,8 +13,8 @@ from benchjson.results import privacy
 from benchjson.results.model import Result, Summary
 from benchjson.results.privacy import clean_argv, clean_name, clean_names, clean_result, clean_text
 
-from builders import benchmark, gpu, result, state
-from suites import QUICK, states_of, suite
+from builders import benchmark, gpu, result, state, write
+from suites import PLAIN, QUICK, states_of, suite
 
 
 @pytest.fixture(autouse=True)
@@ -130,3 +131,35 @@ def test_measured_results_are_clean_in_every_field(command, words, path):
     skipped = {name: found["is_skipped"] for name, found in states_of(path).items()}
     assert skipped == {"read ~ f=~/a": False, "read ~ f=~/a (2)": False, "absent": True}
     assert benchjson.validate(path).valid
+
+
+@pytest.mark.parametrize("action", ["convert", "merge"])
+def test_converted_and_merged_results_are_clean_in_every_field(command, action):
+    states = [state(gpu(), {"file": "/home/zoe/x"}), state(skip="no /home/zoe/y on kestrel")]
+    content = result(benchmark("cat /Users/zoe/y", *states))
+    content["meta"] = {"argv": ["/home/zoe/bench"], "site": {"hostname": "osprey", "rack": "7b"}}
+    content["benchmarks"][0]["states"][0]["input"] = "/home/zoe/z"
+    assert command("json", action, write(Path("a.json"), content), "-o", "b.json").status == 0
+    text = Path("b.json").read_text()
+    assert not any(word in text for word in ("zoe", "kestrel", "osprey"))
+    assert ('"rack":"7b"' in text, '"input":"~/z"' in text) == (True, True)
+
+
+def test_another_harnesss_file_matches_its_converted_copy(command):
+    run = {"command": "/home/zoe/bin/tool -x", "mean": 1, "times": [0.99, 1, 1.01]}
+    write(Path("a.json"), {"results": [run]})
+    command("json", "convert", "a.json", "-o", "b.json")
+    assert [row.benchmark for row in benchjson.compare("a.json", "b.json").rows] == [
+        "~/bin/tool -x"
+    ]
+
+
+@pytest.mark.parametrize("copy", ["zoe/other/b.json", "outside/b.json"])
+def test_a_copy_finds_its_samples_without_naming_the_home(command, monkeypatch, copy):
+    monkeypatch.setenv("HOME", str(Path("zoe").resolve()))
+    flags = [*QUICK, "--processes", "1", "-o", "zoe/project/a.json", "-o", copy]
+    assert command("run", suite(PLAIN), *flags).status == 0
+    sidecars = re.findall(r'"([^"]+\.bin)"', Path(copy).read_text())
+    assert {("zoe" in name, Path(copy).parent.joinpath(name).exists()) for name in sidecars} == {
+        (False, True)
+    }

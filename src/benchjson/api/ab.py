@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from benchjson.analysis.compare import compare_results, hide_rows, open_rows
 from benchjson.analysis.comparison import find_winners, self_test_findings
 from benchjson.analysis.rules import Rules
-from benchjson.errors import Warnings
+from benchjson.errors import NothingToCompareError, Warnings
 from benchjson.options import AbOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.comparison import ComparisonReport
@@ -76,7 +76,12 @@ def ab(
         if output is not None:
             with writing(os.fspath(output)):
                 pairs.write(files, complete)
-    comparison = compare_results(*pairs.results(complete), FILE_NAMES[1], rules, warnings)
+    try:
+        comparison = compare_results(*pairs.results(complete), FILE_NAMES[1], rules, warnings)
+    except NothingToCompareError:
+        if complete:
+            raise
+        raise KeyboardInterrupt("interrupted before anything was measured") from None
     comparison.ref, comparison.cmp = labels
     comparison.unfinished = [] if complete else ["the run"]
     comparison.warnings = warnings.texts(without="unfinished run")  # there is no --resume

@@ -14,20 +14,9 @@ if TYPE_CHECKING:
 PLOT_FLAGS = ("plot", "plot_output", "plot_along", "plot_along_output", "dark")
 
 
-def add_lower_is_better(group: argparse._ActionsContainer) -> None:
-    group.add_argument(
-        "--lower-is-better",
-        dest="higher_is_better",
-        action="store_const",
-        const=False,
-        help="for a custom tag: a fall is an improvement",
-    )
-
-
 def add_thresholds(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     verdicts = parser.add_argument_group("verdicts")
     options.add_metric(verdicts)
-    add_lower_is_better(verdicts)
     add = verdicts.add_argument
     add(
         "--min-change",

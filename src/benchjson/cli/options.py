@@ -116,6 +116,13 @@ def add_metric(group: argparse._ActionsContainer) -> None:
         const=True,
         help="for a custom tag: a rise is an improvement",
     )
+    group.add_argument(
+        "--lower-is-better",
+        dest="higher_is_better",
+        action="store_const",
+        const=False,
+        help="for a custom tag: a fall is an improvement",
+    )
 
 
 def add_text_output(

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 import benchjson
-from benchjson.cli import judging, options
+from benchjson.cli import options
 from benchjson.cli.console import DONE, Console, run_command
 
 _DESCRIPTION = """[PATH ...]
@@ -40,7 +40,6 @@ def _parser() -> argparse.ArgumentParser:
             help=text,
         )
     options.add_metric(group)
-    judging.add_lower_is_better(group)
     group.add_argument("--baseline", metavar="VALUE", help="show speed-ups over it; or NAME=VALUE")
     group.add_argument(
         "--trim", action="store_true", help="only the digits that the samples support"

@@ -14,6 +14,7 @@ from benchjson.paths import PathLike, is_directory
 from benchjson.results.export import Export
 from benchjson.results.inputs import Candidate, Reader, find_candidates
 from benchjson.results.json_text import decode_file
+from benchjson.results.privacy import clean_result, clean_unknown
 from benchjson.results.unknown import decode_whole
 from benchjson.results.writer import check_writable, write_result, writing
 
@@ -57,6 +58,7 @@ def _convert(targets: Mapping[str, str | None], cpu_as_gpu: bool, file: Candidat
     result, original, export.writes_nulls = decode_file(source, partial(decode_whole, source))
     with writing(target or "the output"):
         content: Any = export.prepare(result)
+        clean_result(content)
         if original is not None:
             content = _graft(msgspec.to_builtins(content), original)
         if target:
@@ -77,6 +79,7 @@ def _graft(new: Any, old: Any) -> Any:
     if new == old:
         return old
     if isinstance(new, dict) and isinstance(old, dict):
+        old |= {key: clean_unknown(key, old[key]) for key in old.keys() - new.keys()}
         for key, value in new.items():
             before = old.get(key)
             if before is None and key in old and value == [] and key != "devices":

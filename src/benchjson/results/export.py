@@ -18,6 +18,7 @@ from benchjson.results.model import (
     Summary,
     Versions,
 )
+from benchjson.results.privacy import clean_name
 from benchjson.results.summaries import (
     NVBENCH_FORMAT,
     as_written,
@@ -48,6 +49,11 @@ class Export:
         self._way_back = os.path.relpath(
             *(os.path.dirname(path) or os.curdir for path in (source, target or source))
         )
+        # The way may lead through a directory that is named for a user.
+        way_down = [part for part in self._way_back.split(os.sep) if part != os.pardir]
+        from_home = clean_name(os.path.abspath(source))
+        if from_home.startswith("~") and len(way_down) >= from_home.count(os.sep):
+            self._copy_samples, self._way_back = True, os.curdir
 
     def write(self, result: Result[Summary]) -> None:
         assert self._target is not None
@@ -127,12 +133,12 @@ class Export:
         return summary
 
     def _path_from_target(self, filename: str) -> str:
-        """Without the directories above the two results, which may be named for a user."""
+        """Without the directories of an absolute path, which may be named for a user."""
         path = filename.replace("\\", "/")
-        leads_down = set(self._way_back.split(os.sep)) - {os.curdir, os.pardir}
-        if leads_down or path.startswith("/") or path[1:3] == ":/":
+        if path.startswith("/") or path[1:3] == ":/":
             return "/".join(path.split("/")[-2:])
-        return filename if self._way_back == os.curdir else f"{self._way_back}/{path}"
+        way = self._way_back.replace(os.sep, "/")
+        return filename if way == os.curdir else f"{way}/{path}"
 
     def _with_own_sidecar(self, summary: Summary, found: sidecars.Sidecar, target: str) -> Summary:
         content = found.read_bytes()

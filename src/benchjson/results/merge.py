@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 from msgspec import Raw, Struct
@@ -27,6 +27,7 @@ from benchjson.results.model import (
     Summary,
 )
 from benchjson.results.parallel import stream_in_order
+from benchjson.results.privacy import clean_outline, clean_summaries, clean_text
 from benchjson.results.reader import read_result
 from benchjson.results.unknown import Unknown, decode_whole, unknown_fields, with_unknown
 from benchjson.results.view import StateView
@@ -73,6 +74,7 @@ def merge_files(
 
 def _read_run(file: Candidate) -> PackedRun:
     result, plain, _ = decode_file(file.path, partial(decode_whole, file.path))
+    clean_outline(result)
     if plain is None:
         return pack_run(file.path, _with_model_outline(result))
     outside = unknown_fields(result, plain)
@@ -113,11 +115,14 @@ def _pieces(joined: JoinedRuns, meta: Meta, unknown: list[Unknown], target: str)
             own = keys[start : start + _STATES_PER_TASK]
             tasks.append((b"," if start else opening, benchmark, own, walltimes))
 
+    text = cache(clean_text)
+
     def encode(task: tuple[bytes, Benchmark[Summary], list[StateKey], list[str]]) -> bytes:
         before, benchmark, keys, walltimes = task
         states = list(map(joined.state, keys))
         for state in states:
             export.rewrite(StateView(target, benchmark, state), walltimes)
+            clean_summaries(state, text)
         whole = [
             with_unknown(state, [packed.unknown for _, packed in joined.states[key]])
             for key, state in zip(keys, states, strict=True)

@@ -141,19 +141,39 @@ def clean_summaries(state: State[Summary], text: Callable[[str], str] = clean_te
 
 def clean_result(result: Result[Summary]) -> None:
     """In place, in every field. Figures are passed over, and equal texts are cleaned once."""
+    clean_outline(result)
     text = cache(clean_text)
+    for benchmark in result.benchmarks or ():
+        for state in benchmark.states or ():
+            clean_summaries(state, text)
+
+
+def clean_unknown(field: str, value: Any) -> Any:
+    """For plain JSON whose meaning we do not know, so that only what is surely private goes."""
+    if isinstance(value, dict):
+        return {clean_name(key): clean_unknown(key, inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [clean_unknown(field, inner) for inner in value]
+    if not isinstance(value, str):
+        return value
+    for pattern, placeholder in ((f"{_HOST_KEY}|fqdn|node", HOST), (_USER_KEY, USER)):
+        if re.fullmatch(pattern, field, re.IGNORECASE):
+            return placeholder
+    return _without_own_names(clean_name(value))
+
+
+def clean_outline(result: Result[Summary]) -> None:
+    """In place: the metadata, and all that names a state."""
     if meta := result.meta:
         meta.argv = meta.argv and clean_argv(meta.argv)
         if meta.version and (version := meta.version.nvbench):
-            version.git_branch = version.git_branch and text(version.git_branch)
+            version.git_branch = version.git_branch and clean_text(version.git_branch)
         if (info := meta.benchjson) and info.versions:
             info.versions = {name: clean_name(value) for name, value in info.versions.items()}
     renamed = clean_names(benchmark.name for benchmark in result.benchmarks or ())
     for benchmark in result.benchmarks or ():
         benchmark.name = renamed.get(benchmark.name, benchmark.name)
         _clean_axes(benchmark)
-        for state in benchmark.states or ():
-            clean_summaries(state, text)
 
 
 def _clean_axes(benchmark: Benchmark[Summary]) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from benchjson.results.model import Benchmark, Datum, Result, State, Summary
+from benchjson.results.privacy import clean_name, clean_unknown
 from benchjson.results.reader import decode_result, decode_strictly, decode_untyped
 
 # nvbench writes these as null where they are empty.
@@ -35,14 +36,14 @@ def unknown_fields(known: Struct, plain: dict[str, Any]) -> Unknown:
     found: Unknown = {}
     for field, value in plain.items():
         if field not in known.__struct_fields__:
-            found[field] = value
+            found[field] = clean_unknown(field, value)
         elif isinstance(part := getattr(known, field), Struct):
             if within := unknown_fields(part, value):
                 found[field, None] = within
         elif isinstance(part, list) and field != "states":
             for entry, own in zip(part, value, strict=True):
                 if isinstance(entry, Struct) and (within := unknown_fields(entry, own)):
-                    found[field, _name(own)] = within
+                    found[field, clean_name(_name(own))] = within
     return found
 
 

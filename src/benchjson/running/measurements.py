@@ -18,7 +18,6 @@ from benchjson.results.summaries import (
 )
 from benchjson.running.messages import Failed, Measured, ProcessRun, Progress, Skipped
 from benchjson.running.plan import PlannedBenchmark, PlannedState
-from benchjson.running.provenance import without_private_paths
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import checks_made
 from benchjson.stats.summary import LEAST_SAMPLES_FOR_NOISE, summarize
@@ -150,7 +149,7 @@ def result_state(
         axis_values=[make_axis_datum(axis, value) for axis, value in planned.axes.items()],
         summaries=summaries,
         is_skipped=reason is not None,
-        skip_reason=reason and without_private_paths(reason),
+        skip_reason=reason,
         min_samples=planned.limits.min_samples,
         min_time=planned.limits.min_time,
         max_noise=planned.limits.max_noise,

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from benchjson.errors import UsageError, some_of
 from benchjson.results.identity import StateKey, state_key
-from benchjson.results.model import Device
+from benchjson.results.model import NO_GPU_NAME, Device
 from benchjson.results.privacy import clean_names
 from benchjson.results.selection import Scope
 from benchjson.results.summaries import axis_type
@@ -32,8 +32,6 @@ from benchjson.suites.protocol import (
     ListedPoint,
     Target,
 )
-
-NO_GPU_NAME = "no GPU"
 
 
 class PlannedState(Struct):

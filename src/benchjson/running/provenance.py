@@ -14,7 +14,7 @@ from functools import cache
 from benchjson import __version__
 from benchjson.paths import printable_path
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
-from benchjson.results.privacy import clean_argv, clean_text
+from benchjson.results.privacy import clean_argv
 from benchjson.results.summaries import NVBENCH_FORMAT
 from benchjson.running.process import THREAD_VARIABLES
 from benchjson.sides.git import Checkout
@@ -80,6 +80,3 @@ def cpu_model() -> str:
         elif sys.platform == "darwin":
             name = subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True)
     return " ".join((name or platform.processor() or "CPU").split())
-
-
-without_private_paths = clean_text

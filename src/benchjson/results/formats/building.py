@@ -1,6 +1,7 @@
 """What the readers of other tools' files share: a flat list of states becomes a result."""
 
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -158,7 +159,14 @@ def build_result(entries: Iterable[Entry], info: RunInfo) -> Result[Summary]:
             Benchmark(members[0].benchmark, states, index, [0] if info.cpu else None, axes)
         )
     devices = [Device(0, info.cpu)] if info.cpu else None
-    return Result(meta=Meta(None, NVBENCH_FORMAT, info), devices=devices, benchmarks=benchmarks)
+    result = Result(meta=Meta(None, NVBENCH_FORMAT, info), devices=devices, benchmarks=benchmarks)
+    # Here, so that a file's states match those of its converted copy, and of another user's run.
+    names = " ".join(f"{own.name} {state.name}" for own in benchmarks for state in own.states or ())
+    if re.search(r"(?<!\w\w)[/\\]|%2[Ff]", names):  # where a path may begin
+        from benchjson.results.privacy import clean_outline
+
+        clean_outline(result)
+    return result
 
 
 def _break_ties(members: list[Entry]) -> None:
