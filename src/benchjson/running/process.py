@@ -111,9 +111,13 @@ class Worker:
             f"no answer in {seconds:g} s, so it was killed; see --hang-limit", spoiled=True
         )
 
+    @property
+    def has_answered(self) -> bool:
+        return not self._replies.empty()
+
     def freeze(self, frozen: bool) -> None:
         """Stop or continue every thread and child of the worker."""
-        if sys.platform != "win32":
+        if sys.platform != "win32" and self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
 

@@ -1,11 +1,12 @@
 """The two sides' workers, and the checks that each runs its own code."""
 
 import contextlib
+import math
 import os
 import random
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from benchjson.errors import Warnings
@@ -43,10 +44,20 @@ class SideWorker:
         self.worker.send(Prepare(files))
         self.lost: Failed | None = None  # why it never became ready
 
-    def wait_until_ready(self, seconds: float) -> None:
-        if isinstance(answer := self.worker.receive(seconds), Failed):
+    def wait_until_ready(
+        self, seconds: float, while_waiting: Callable[[], None] = lambda: None
+    ) -> None:
+        if not self.lost and isinstance(
+            answer := self.worker.receive(seconds, while_waiting), Failed
+        ):
             self.lost = answer
         self._freeze(True)
+
+    def list_states(
+        self, files: list[str], with_gpus: bool, while_waiting: Callable[[], None] = lambda: None
+    ) -> Listing:
+        self.wait_until_ready(_START_SECONDS, while_waiting)
+        return {file: self.ask(ListStates([file], with_gpus), _START_SECONDS) for file in files}
 
     def ask(self, request: object, seconds: float) -> Any:
         if self.lost:
@@ -71,23 +82,39 @@ class WorkerPairs:
         self._spare: SideWorker | None = None  # ref's, from listing
 
     def list_states(self, with_gpus: bool) -> tuple[Listing, Listing]:
-        """One side at a time, since a file may take a lock as it is imported."""
         found: tuple[Listing, Listing] = {}, {}
-        seconds = [0.0, 0.0]
-        for side in (1, 0):
-            for files in self._groups:
-                self.close()
-                began, worker = time.monotonic(), self._inspector(side)
-                for file in files:
-                    found[side][file] = worker.ask(ListStates([file], with_gpus), _START_SECONDS)
-                seconds[side] += time.monotonic() - began
-        self.start_seconds = max(seconds)
-        self._guard.check()
-        if len(self._groups) > 1 or any(isinstance(one, Failed) for one in found[0].values()):
+        for files in self._groups:
             self.close()
-        return {file: found[0][file] for file in self._files}, {
-            file: found[1][file] for file in self._files
-        }
+            began, listings = time.monotonic(), self._list_at_once(files, with_gpus)
+            self.start_seconds += time.monotonic() - began
+            if any(isinstance(one, Failed) for listing in listings for one in listing.values()):
+                self.close()  # a file may take a lock as it is imported, so try each side alone
+                for side, listing in enumerate(listings):
+                    with (worker := self._inspector(side, [])).worker:
+                        listing |= worker.list_states(files, with_gpus)
+            for own, listing in zip(found, listings, strict=True):
+                own |= listing
+        self._guard.check()
+        if len(self._groups) > 1:
+            self.close()
+        ref, cmp = ({file: own[file] for file in self._files} for own in found)
+        return ref, cmp
+
+    def _list_at_once(self, files: list[str], with_gpus: bool) -> tuple[Listing, Listing]:
+        began, limit = time.monotonic(), math.inf
+        ref = self._spare = self._inspector(0, files)
+
+        def end_ref_if_it_blocks() -> None:
+            nonlocal limit
+            elapsed = time.monotonic() - began
+            limit = min(limit, patience(elapsed)) if ref.worker.has_answered else limit
+            if elapsed > limit:
+                ref.lost = Failed("it kept the other side waiting")
+                self.close()
+
+        with (cmp := self._inspector(1, files)).worker:
+            theirs = cmp.list_states(files, with_gpus, end_ref_if_it_blocks)
+        return ref.list_states(files, with_gpus), theirs
 
     def inspect(self, states: Sequence[PlannedState]) -> set[int]:
         """Calls each state once on ref, and sees what it uses. Gives those that fail or skip."""
@@ -96,8 +123,10 @@ class WorkerPairs:
         for group in grouped(numbered, lambda item: item[1].import_group):
             for number, state in (item for item in group if not item[1].skip_reason):
                 request = Inspect(state.target, state.limits, self.shared.has_changed_code)
-                worker = self._spare or self._inspector(0)
-                answer = worker.ask(request, state.limits.seconds_until_hung)
+                if not self._spare:
+                    self._spare = self._inspector(0, [])
+                    self._spare.wait_until_ready(_START_SECONDS)
+                answer = self._spare.ask(request, state.limits.seconds_until_hung)
                 if isinstance(answer, Inspected):
                     for kind, files in vars(answer).items():
                         for file, lines in files.items():
@@ -112,11 +141,9 @@ class WorkerPairs:
         self.shared.split_timed_code(reached.timed, reached.callers)
         return ended
 
-    def _inspector(self, side: int) -> SideWorker:
+    def _inspector(self, side: int, files: list[str]) -> SideWorker:
         audit = {} if side or self.sides[0].is_in_place else {AUDIT_VARIABLE: "1"}
-        self._spare = SideWorker(self.sides[side], 1, audit, [])
-        self._spare.wait_until_ready(_START_SECONDS)
-        return self._spare
+        return SideWorker(self.sides[side], 1, audit, files)
 
     def close(self) -> None:
         if self._spare:
