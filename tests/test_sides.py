@@ -214,7 +214,9 @@ HIDDEN = """
 """
 
 
-@pytest.mark.parametrize("text", [KERNEL, HIDDEN], ids=["plain", "compiled"])
+@pytest.mark.parametrize(
+    "text", [KERNEL, HIDDEN, 'exec("def kernel(): return {}")'], ids=["plain", "compiled", "text"]
+)
 def test_a_helper_whose_timed_code_changed_is_not_shared(costs, text):
     benchmark("helper.kernel()", "import helper, other")
     changed("benchmarks/helper.py", text, **{"other.py": ""})
@@ -489,6 +491,16 @@ def test_a_programs_failures(command, ref, cmp, status, shown):
     put({"run.py": cmp})
     done = command("ab", "--exec", f"{PYTHON} run.py {{out}}", "--hang-limit", "3", *ONE_PAIR)
     assert (done.status, shown in done.out + done.err) == (status, True)
+
+
+def test_a_programs_benchmark_that_is_named_by_its_path(command):
+    commit(
+        {
+            "run.py": "import os\n"
+            + program("HERE").replace("}')", "}'.replace('HERE', os.getcwd()))")
+        }
+    )
+    assert "1 UNSURE" in command("ab", "--exec", f"{PYTHON} run.py {{out}}", *ONE_PAIR).out
 
 
 @pytest.mark.parametrize("flags", ["--tag a", "--without n=1", "--devices cpu", "--no-batch"])

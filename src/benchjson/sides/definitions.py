@@ -2,10 +2,12 @@
 
 import ast
 import contextlib
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+_CODE = re.compile(r"\bdef \w+\(|\blambda\b.*:|\)\s*\{|\bSELECT\b")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -20,9 +22,16 @@ class _Statement(NamedTuple):
 class Module:
     def __init__(self, source: bytes) -> None:
         self._statements: list[_Statement] = []
+        self.embedded_code: set[str] = set()  # strings that seem to be compiled at run time
         with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the import gives them
-            self._statements = [s for node in ast.parse(source).body for s in _statements(node)]
+            body = [node for node in ast.parse(source).body if not _is_docstring(node)]
+            self._statements = [s for node in body for s in _statements(node)]
+            parts = (part for node in body for part in ast.walk(node))
+            texts = (
+                p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)
+            )
+            self.embedded_code = set(filter(_CODE.search, texts))
 
     def names_at(self, lines: Collection[int]) -> set[str]:
         """What the statements that hold these lines define. Line 0 stands for the whole module."""
@@ -63,6 +72,10 @@ def _statements(node: ast.stmt) -> Iterator[_Statement]:
     has_code = any(isinstance(part, (*_DEFINITIONS, ast.Lambda)) for part in parts)
     # A statement that binds nothing, such as TABLE.update(...), may change whatever it names.
     yield _Statement(lines, binds or uses, uses, ast.unparse(node), has_code)
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _bound_by(alias: ast.alias) -> str:

@@ -111,30 +111,26 @@ class SharedFiles:
         """
         ref, cmp = self._sides
         own = [path for path in (*timed, *ref.loads) if self._is_under_test(path)]
+        enters_project = any(path in timed or trees.NATIVE_CODE.search(path) for path in own)
         # If so, the benchmarks only call the code under test. Otherwise they are that code.
-        only_call = any(
-            path in timed
-            or trees.NATIVE_CODE.search(path)
-            or trees.differ(path, cmp.home + path[len(ref.home) :])
-            for path in own
+        only_call = enters_project or any(
+            trees.differ(path, cmp.home + path[len(ref.home) :]) for path in own
         )
         for path, versions in list(self._changed.items()):
             copy = os.path.join(ref.tree, path)
             lines, load = set(timed.get(copy, ())), ref.loads.get(copy)
-            is_benchmark = path in self.benchmarks.values()
-            if load and (load.process == "child" or load.kind == "run") and not is_benchmark:
-                lines.add(0)
-            if not (lines and path.endswith(".py") and versions.ref and versions.cmp):
+            if not ((lines or load) and versions.ref and versions.cmp):
                 continue
-            today = Module(versions.today)
+            is_benchmark = path in self.benchmarks.values()
+            if load and (load.process == "child" or load.kind != "import") and not is_benchmark:
+                lines.add(0)
+            before, after, today = (Module(version or b"") for version in versions)
             names = today.names_at(lines)
             names -= today.names_at(callers.get(copy, ())) if only_call else set()
             # A constant in a file of benchmarks is their parameter.
-            a, b = (
-                Module(v).reached(names, only_call and is_benchmark)
-                for v in (versions.ref, versions.cmp)
-            )
-            if a != b:
+            a, b = (one.reached(names, only_call and is_benchmark) for one in (before, after))
+            # Source text that goes to the project is its input; otherwise it is a kernel.
+            if a != b or (before.embedded_code - after.embedded_code and not enters_project):
                 self._restore(ref, path, versions.ref)
                 self._restore(cmp, path, versions.cmp)
                 self._split.append(path)

@@ -1,12 +1,14 @@
 """`--exec`: whole runs of any program that writes a result, alternated and paired."""
 
 import contextlib
+import json
 import os
 import random
 import shlex
 import shutil
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -44,7 +46,6 @@ class ProgramPairs:
         self._guard, self._warnings = guard, warnings
         self._hang_limit = _HANG_SECONDS if hang_limit is None else hang_limit
         self._directory = os.path.join(os.path.dirname(sides[0].home), "runs")
-        self._failed: dict[StateKey, str] = {}  # in cmp, in any pair
         run = new_run_id()
         self._metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
         self._pairs: list[dict[int, PackedRun]] = []
@@ -78,9 +79,6 @@ class ProgramPairs:
             assert meta.benchjson
             meta.benchjson.complete = complete
             found.append(JoinedRuns(pair[side] for pair in self._pairs).result(meta))
-        for key, view in _states(found[1]).items() if self._failed else ():
-            if key in self._failed:  # the other pairs must not pool it away
-                view.state.is_skipped, view.state.skip_reason = True, self._failed[key]
         return found[0], found[1]
 
     def write(self, paths: Sequence[str], complete: bool) -> None:
@@ -102,6 +100,9 @@ class ProgramPairs:
         # Status 1 with a whole result is how a runner says that some states failed.
         if done.status not in (0, 1) or not (os.path.isfile(path) and os.path.getsize(path)):
             raise UsageError(f"--exec gave no result for {side.title}: {done}")
+        # A benchmark that is named by a path must have one name on both sides.
+        own, original = (json.dumps(tree)[1:-1].encode() for tree in (side.tree, side.original))
+        Path(path).write_bytes(Path(path).read_bytes().replace(own, original))
         result = read_result(path, Summary)
         if result.unfinished:
             raise InputError(f"--exec left an unfinished result for {side.name}: {done}")
@@ -131,7 +132,6 @@ class ProgramPairs:
             }
             for own in (before, after)
         ]
-        self._failed |= failures[1]
         # Each side runs its own benchmarks, so none is too new for ref.
         for key in failures[0].keys() - failures[1].keys():
             raise UsageError(
