@@ -85,6 +85,13 @@ def test_the_working_tree_against_a_revision(command, own_temporary_directory, t
     assert "--force" in command("ab", "benchmarks", "--ref", "HEAD", "-o", saved).err
 
 
+def test_a_spent_budget_does_not_let_a_plain_slowdown_pass():
+    project()
+    (slower,) = benchjson.ab("benchmarks", ref="HEAD", budget=0.001).rows
+    (faster,) = benchjson.ab("benchmarks", cmp="HEAD", budget=0.001).rows
+    assert (slower.verdict, faster.verdict, faster.pairs) == ("SLOW", "UNSURE", 1)
+
+
 EDITABLE_FINDER = """
 import importlib.util, sys
 class Finder:
@@ -102,7 +109,7 @@ def test_each_side_imports_its_own_code(command, monkeypatch, tmp_path_factory, 
     if install == "finder":
         (site / "sitecustomize.py").write_text(EDITABLE_FINDER.format(str(library)))
     monkeypatch.setenv("PYTHONPATH", str(library.parents[1] if install == "path" else site))
-    assert command("ab", "benchmarks", "--ref", "HEAD", "-o", "out", *ONE_PAIR).status == 0
+    assert command("ab", "benchmarks", "--ref", "HEAD", "-o", "out", *ONE_PAIR).status == 1
     assert costs() == ["1", "2"]
 
 
@@ -138,7 +145,7 @@ def test_states_that_only_one_side_can_run():
     comparison = benchjson.ab("benchmarks", ref="HEAD", budget=0.001)
     assert [row.verdict for row in comparison.rows] == [
         "ADDED",
-        "UNSURE",
+        "SLOW",
         "FAILED",
         "ADDED",
         "FAILED",
@@ -158,7 +165,7 @@ def test_a_build_runs_once_in_a_copy_of_each_tree(command):
         in command("ab", *flags, "--build", "echo no compiler; exit 3").err
     )
     assert snapshot() == before
-    assert command("ab", *flags, "--build", "cp lib.in lib.py", "-o", "out").status == 0
+    assert command("ab", *flags, "--build", "cp lib.in lib.py", "-o", "out").status == 1
     assert (costs(), Path("lib.py").exists()) == (["1", "2"], False)
 
 
@@ -173,7 +180,7 @@ def test_directories_variables_and_an_interpreter_without_benchjson(command, tmp
     venv.create(bare, symlinks=os.name != "nt")
     python = bare / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     flags = ["--ref", "old", "--cmp", "new", "--ref-python", python, "--cmp-env", "COST=7"]
-    assert command("ab", suite(BENCHMARK), *flags, "-o", "out", *ONE_PAIR).status == 0
+    assert command("ab", suite(BENCHMARK), *flags, "-o", "out", *ONE_PAIR).status == 1
     assert costs() == ["1", "7"]
 
 
@@ -240,7 +247,7 @@ def test_the_waiting_side_is_frozen():
                 assert time.monotonic() < deadline
             state.exec(int)
     """)
-    assert benchjson.ab(path, self_test=True, budget=0.001).rows[0].pairs == 1
+    assert benchjson.ab(path, self_test=True, budget=0.001).rows[0].pairs >= 1
 
 
 @posix_only

@@ -34,6 +34,7 @@ from benchjson.stats.evidence import Context, Estimate
 from benchjson.stats.suite import Suite
 from benchjson.stats.verdict import Verdict
 
+_ALARMING_RATIO = 1.25
 _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
 _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
 
@@ -288,3 +289,11 @@ def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -
     """An interim check: the rows that further pairs could settle, or with `exhaust` narrow."""
     rows = compare_results(ref, cmp, "", rules, Warnings()).rows
     return {row.key for row in rows if row.pairs and (exhaust or row.verdict == "UNSURE")}
+
+
+def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
+    """The undecided rows that look far worse than a pair's luck could make them."""
+    found = compare_results(ref, cmp, "", rules, Warnings())
+    power = -1 if found.higher_is_better else 1
+    undecided = (row for row in found.rows if row.pairs and row.verdict == "UNSURE")
+    return {r.key for r in undecided if max(1 + (r.change or 0), 1e-9) ** power > _ALARMING_RATIO}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from benchjson.analysis.compare import compare_results, hide_rows, open_rows
+from benchjson.analysis.compare import alarming_rows, compare_results, hide_rows, open_rows
 from benchjson.analysis.comparison import find_winners, self_test_findings
 from benchjson.analysis.rules import Rules
 from benchjson.errors import NothingToCompareError, Warnings
@@ -72,7 +72,8 @@ def ab(
         reserved(files, force),
         open_pairs(experiment, choices, warnings, progress) as (pairs, labels),
     ):
-        complete = interleave(pairs, partial(open_rows, rules, self_test), budget, progress)
+        check, alarming = partial(open_rows, rules, self_test), partial(alarming_rows, rules)
+        complete = interleave(pairs, check, budget, progress, alarming=alarming)
         if output is not None:
             with writing(os.fspath(output)):
                 pairs.write(files, complete)

@@ -43,19 +43,24 @@ def interleave(
     budget: float | None,
     progress: bool,
     now: Callable[[], float] = time.monotonic,
+    alarming: InterimCheck = lambda ref, cmp: (),
 ) -> bool:
-    """False after Ctrl-C. Every state gets one pair; by default, enough for a first check."""
+    """False after Ctrl-C. Every state gets one pair; by default, enough for a first check.
+
+    The `alarming` rows get that many whatever the budget, or it would let them pass the gate.
+    """
     seconds, assured = (budget, 1) if budget else (pairs.usual_budget, FIRST_CHECK)
     deadline, round_began, done = now() + seconds, now(), 0
     open_rows: Collection[StateKey] | None = None
+    overdue = False
 
     def due(number: int) -> list[Job]:
-        nonlocal round_began, done, open_rows
+        nonlocal round_began, done, open_rows, overdue
         last_round, done = now() - round_began, number
         if done == 1:
             pairs.check_first_round()
-        if done >= assured and now() + last_round / 2 >= deadline:
-            return []
+        if overdue := overdue or (done >= assured and now() + last_round / 2 >= deadline):
+            return pairs.jobs(alarming(*pairs.results(True))) if done < FIRST_CHECK else []
         if done == 1:  # a wrong filter, metric or device should not wait for the first check
             interim_check(*pairs.results(True))
         if done == pairs_at_check(checks_made(done)):
@@ -65,7 +70,7 @@ def interleave(
 
     def go_on() -> bool:
         show(done, None if open_rows is None else len(open_rows))
-        return done < assured or now() < deadline
+        return overdue or done < assured or now() < deadline
 
     try:
         with ab_progress(seconds, progress) as show:
