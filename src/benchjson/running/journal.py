@@ -48,15 +48,14 @@ class Journal:
             file.write(msgspec.json.encode(header) + b"\n")
 
     def append(self, number: int, run: ProcessRun) -> None:
-        with open(self.path, "ab") as file:
-            file.write(msgspec.json.encode([number, Raw(encode_message(run))]) + b"\n")
+        self._append(number, Raw(encode_message(run)))
 
     def append_code(self, digests: dict[str, str]) -> None:
+        self._append(_CODE, {quote(os.fsencode(path)): digest for path, digest in digests.items()})
+
+    def _append(self, number: int, body: object) -> None:
         with open(self.path, "ab") as file:
-            file.write(
-                msgspec.json.encode([_CODE, {quote(os.fsencode(p)): d for p, d in digests.items()}])
-                + b"\n"
-            )
+            file.write(msgspec.json.encode([number, body]) + b"\n")
 
     def code(self) -> dict[str, str]:
         """A digest of each of the user's files that the run has imported."""

@@ -81,9 +81,11 @@ def _lock(path: str) -> Iterator[bool]:
         try:
             yield is_ours
         finally:
-            with contextlib.suppress(OSError):
-                for remove, own in [(os.remove, lock), *((os.rmdir, d) for d in made)] * is_ours:
-                    remove(own)
+            if is_ours:
+                with contextlib.suppress(OSError):  # a directory that now holds the result stays
+                    os.remove(lock)
+                    for folder in made:
+                        os.rmdir(folder)
 
 
 def _is_finished(path: str, force: bool, resume: bool) -> bool:

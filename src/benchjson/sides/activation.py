@@ -198,6 +198,7 @@ class _TracelessLoader(SourceFileLoader):
         super().set_data(self._bytecode, data)
 
 
+# These two repeat benchjson.paths, which a side's Python may be unable to import.
 def is_installed(path: str) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
 

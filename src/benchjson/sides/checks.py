@@ -201,8 +201,9 @@ class Guard:
     def check_command_line(self, command: str) -> None:
         """Before it runs: a path into the user's tree would be the same file for both sides."""
         ref = self._sides[0]
+        programs = ref.variables()["PATH"]
         for word in _paths_in(command):
-            path = word if os.sep in word else shutil.which(word, path=ref.variables()["PATH"])
+            path = word if os.sep in word else shutil.which(word, path=programs)
             if path and os.path.isabs(path) and os.path.isfile(path):
                 self._check(ref, [Load("child", "run", "", os.path.realpath(path))])
 

@@ -13,6 +13,7 @@ from benchjson.errors import UsageError
 OUR_OUTPUT = re.compile(
     r"(^|/)(results|__pycache__)/|\.json(\.gz)?(\.\w+)*$|-bin/|\.(csv|md|html|png|svg|pdf)$"
 )
+SAMPLES = re.compile(r"\.json-[\w-]*bin[\\/]")  # a result's sidecars
 
 
 class Checkout(NamedTuple):
@@ -81,9 +82,7 @@ def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
     status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]
     for entry in git_entries(top, *status):
         path = entry[3:]
-        if os.path.realpath(os.path.join(top, path)) in ours or re.search(
-            r"\.json-[\w-]*bin/", path
-        ):
+        if os.path.realpath(os.path.join(top, path)) in ours or SAMPLES.search(path):
             continue
         if not entry.startswith("??"):
             edited.append(path)

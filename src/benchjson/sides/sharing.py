@@ -28,6 +28,13 @@ class _Versions(NamedTuple):
     today: bytes
 
 
+def _source_at(path: str) -> bytes | None:
+    """None if there is no such file. Data is left unread."""
+    if not os.path.isfile(path):
+        return None
+    return Path(path).read_bytes() if path.endswith(".py") else b""
+
+
 class SharedFiles:
     """Making one lays today's files over both sides' trees. Paths are relative to those."""
 
@@ -64,14 +71,7 @@ class SharedFiles:
         if _SHARED.search(path) and os.path.isfile(today):
             self.paths.add(path)
             if any(trees.differ(today, copy) for copy in copies):
-                ref, cmp, now = (
-                    None
-                    if not os.path.isfile(p)
-                    else Path(p).read_bytes()
-                    if p.endswith(".py")
-                    else b""
-                    for p in (*copies, today)
-                )
+                ref, cmp, now = map(_source_at, (*copies, today))
                 self._changed[path] = _Versions(ref, cmp, now or b"")
                 for side in self._sides:
                     if (copy := trees.make_room(side.tree, path)) and os.path.lexists(copy):
@@ -169,8 +169,9 @@ class SharedFiles:
         before, _, now = self._changed.get(path, _Versions(source, source, source))
         if before is None:
             return True
-        names = Module(now).names_at([line])
-        texts = Module(now).reached(names)
+        today = Module(now)
+        names = today.names_at([line])
+        texts = today.reached(names)
         # An unchanged helper may pass on a changed one's names, but then ref did import it.
         helpers = [p for p in self._changed if p not in self.benchmarks.values()]
         stems = {

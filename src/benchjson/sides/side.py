@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from benchjson.errors import UsageError
-from benchjson.paths import OUR_CODE
+from benchjson.paths import OUR_CODE, is_installed
 from benchjson.sides import activation, processes
 from benchjson.sides.activation import Layout
 from benchjson.sides.git import Checkout
@@ -140,5 +140,5 @@ class Side(Struct, kw_only=True):
                 self._logged.add(entry)
                 process, kind, module, path = os.fsdecode(entry).split("\t", 3)
                 if not path.endswith(".pyc"):
-                    real = path if activation.is_installed(path) else os.path.realpath(path)
+                    real = path if is_installed(path) else os.path.realpath(path)
                     yield Load(process, kind, module, real)

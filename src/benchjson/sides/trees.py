@@ -8,14 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchjson.errors import UsageError
-from benchjson.sides.git import GitError, git, git_entries, run_git
+from benchjson.sides.git import SAMPLES, GitError, git, git_entries, run_git
 from benchjson.sides.scratch import PREFIX
 
 NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|cu|cuh|pyx|pxd|pxi|rs|f|f90|zig|go)$", re.I)
 NATIVE_CODE = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o|exe|ptx|cubin|fatbin|wasm|jar)$")
 
 _LARGEST_COPY = 256 << 20  # a larger file is data, and is linked
-_SAMPLES = re.compile(r"\.json-[\w-]*bin[\\/]")
 _CACHES = {".git", "__pycache__", "node_modules", ".tox", ".nox"}
 # What would make git write to the user's repository, or leave files out.
 _PLAIN_CHECKOUT = [
@@ -28,15 +27,15 @@ _PLAIN_CHECKOUT = [
 def list_files(directory: str) -> list[str]:
     """Relative paths of what git would keep; of everything, where git keeps nothing."""
     listed = git_entries(directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if not listed:
+        return walk_files(directory)
     found = []
     for path in dict.fromkeys(map(os.path.normpath, listed)):
         full = os.path.join(directory, path)
         if os.path.islink(full) or os.path.isfile(full):
-            found += [] if _SAMPLES.search(path) else [path]
+            found += [] if SAMPLES.search(path) else [path]
         elif os.path.exists(os.path.join(full, ".git")):  # a submodule that was fetched
             found += [os.path.join(path, inner) for inner in list_files(full)]
-    if not listed:
-        return walk_files(directory)
     environments = tuple(
         p[: -len("pyvenv.cfg")] for p in found if p.endswith(f"{os.sep}pyvenv.cfg")
     )
@@ -50,7 +49,7 @@ def walk_files(directory: str) -> list[str]:
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
         prefix = os.path.join(parent, "")[len(os.path.join(directory, "")) :]
         found += [prefix + name for name in (*names, *links) if name != ".git"]
-    return [path for path in found if not _SAMPLES.search(path)]
+    return [path for path in found if not SAMPLES.search(path)]
 
 
 def ignored_paths(directory: str) -> list[str]:

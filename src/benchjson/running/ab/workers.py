@@ -118,11 +118,11 @@ class WorkerPairs:
 
     def inspect(self, states: Sequence[PlannedState]) -> set[int]:
         """Calls each state once on ref, and sees what it uses. Gives those that fail or skip."""
-        reached, ended = Inspected(), set()
+        reached, ended, trace = Inspected(), set(), self.shared.has_changed_code
         numbered = [] if self.sides[0].is_in_place else list(enumerate(states))
         for group in grouped(numbered, lambda item: item[1].import_group):
             for number, state in (item for item in group if not item[1].skip_reason):
-                request = Inspect(state.target, state.limits, self.shared.has_changed_code)
+                request = Inspect(state.target, state.limits, trace)
                 if not self._spare:
                     self._spare = self._inspector(0, [])
                     self._spare.wait_until_ready(_START_SECONDS)
