@@ -77,6 +77,10 @@ class DeviceMismatchError(BenchjsonError):
     """The two sides were measured on different hardware."""
 
 
+class MethodMismatchError(DeviceMismatchError):
+    """The two sides were timed by different methods."""
+
+
 class SharedCodeError(BenchjsonError):
     """Both sides of bench-ab would measure the same code."""
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.analysis.direction import check_unknown_direction, direction_of
+from benchjson.analysis.gpu_rows import check_method, longer_elapsed_time
 from benchjson.analysis.matching import (
     Match,
     MatchedPair,
@@ -32,7 +33,7 @@ from benchjson.results.pairs import FilePair
 from benchjson.stats import reasons
 from benchjson.stats.evidence import Context, Estimate
 from benchjson.stats.suite import Suite
-from benchjson.stats.verdict import Verdict
+from benchjson.stats.verdict import Verdict, judge
 
 _ALARMING_RATIO = 1.25
 _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
@@ -70,7 +71,7 @@ def compare_pairs(
     failed_on_both_sides = []
     for pair in pairs:
         for match in selected_matches(pair):
-            rows.append(row := _judge_row(pair, match, rules, suite, count))
+            rows.append(row := _judge_row(pair, match, rules, suite, count, warnings))
             if row.verdict == "SKIPPED" and all(
                 s and tags.is_failure(s.skip_reason) for s in match
             ):
@@ -175,7 +176,9 @@ def _worst(by_verdict: dict[Verdict, list[Row]], higher_is_better: bool) -> list
     ]
 
 
-def _judge_row(pair: MatchedPair, match: Match, rules: Rules, suite: Suite, rows: int) -> Row:
+def _judge_row(
+    pair: MatchedPair, match: Match, rules: Rules, suite: Suite, rows: int, warnings: Warnings
+) -> Row:
     (ref, cmp), state = match, either(match)
     row = Row(pair.name, state.benchmark, state.device, state.axes)
     row.device_id, row.repeat, row.pow2_axes = state.device_id, state.repeat, state.pow2_axes
@@ -198,7 +201,15 @@ def _judge_row(pair: MatchedPair, match: Match, rules: Rules, suite: Suite, rows
             same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)
             noise, thresholds = pair.typical_noise[before.source], rules.thresholds(row.benchmark)
             context = Context(rows, noise, same_machine, partial(_sample_times, ref, cmp))
+            check_method(pair, before, after, rules, warnings)
+            longer = longer_elapsed_time(ref, cmp, before.source, rules, thresholds, context)
+            if longer and longer.is_slow:
+                own = judge(before, after, statistic, suite.higher_is_better, thresholds, context)
+                if own.verdict != "SLOW":
+                    before, after, row.metric = longer.ref, longer.cmp, longer.ref.source
             found = suite.judge(before, after, statistic, thresholds, context)
+            if longer and found.verdict in ("SAME", "FAST"):
+                found = replace(found, verdict="UNSURE", reason=reasons.ELAPSED_GREW)
             statistic = found.statistic or statistic
             row.verdict, row.reason, row.statistic = found.verdict, found.reason, statistic
             row.change, row.low, row.high = found.change, found.low, found.high

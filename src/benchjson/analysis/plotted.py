@@ -20,7 +20,12 @@ from benchjson.results.selection import Selection
 from benchjson.stats.evidence import Estimate
 
 SHARE_OF_PEAK = Metric(
-    "bandwidth", parse_metric(tags.UTILIZATION).sources + parse_metric(tags.BANDWIDTHS[0]).sources
+    "bandwidth",
+    tuple(
+        parse_metric(tag).sources[0]
+        for rate in (tags.UTILIZATION, tags.BANDWIDTHS[0])
+        for tag in (tags.OVER_KERNEL_TIME[rate], rate)
+    ),
 )
 
 _BINS = 40
@@ -58,7 +63,9 @@ def states_of_files(
         ids = join_devices(devices, file.devices) if several else {}
         for state in file.states:
             peak = file.devices[state.device_id].global_memory_bus_bandwidth
-            if share_of_peak and peak and (e := state.estimate) and e.source != tags.UTILIZATION:
+            if share_of_peak and (e := state.estimate) and e.unit == "fraction":
+                e.source = tags.UTILIZATION
+            elif share_of_peak and peak and (e := state.estimate):
                 e.source, e.unit, e.statistics = (
                     tags.UTILIZATION,
                     "fraction",

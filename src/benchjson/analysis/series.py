@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchjson import deps
 from benchjson.analysis.direction import chosen_direction
@@ -17,6 +18,7 @@ from benchjson.analysis.rules import Rules
 from benchjson.analysis.walltime import numbered
 from benchjson.errors import InputError, Warnings
 from benchjson.paths import printable_path
+from benchjson.results import tags
 from benchjson.results.headline import STEADIEST_FIRST, steadier_statistics
 from benchjson.results.identity import DeviceId, Devices, StateKey, join_devices
 from benchjson.results.metrics import Metric
@@ -100,7 +102,7 @@ def run_figures(
             if state.exit_codes != "0":  # a command that ends otherwise has done other work
                 state.axes = state.axes | {"exit status": state.exit_codes}
             key, source, statistics = state.key, estimate.source, estimate.statistics
-            label = key, source, state.benchmark_index, state.pow2_axes
+            label = key, source, state.benchmark_index, state.pow2_axes, estimate.flush
             run.states.append(shared.get(label) or shared.setdefault(label, (key, source, state)))
             values = [math.nan, math.nan, math.nan, next(iter(statistics.values()))]
             for name in steadier_statistics(estimate, among_runs=True):
@@ -159,6 +161,7 @@ def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> lis
     numpy = deps.require("numpy")
     devices: Devices = {}
     ids = [join_devices(devices, run.file.devices) for run in runs]
+    _keep_methods_apart(runs, warnings)
 
     def on_shared_devices(position: int) -> Iterator[Followed]:
         for key, source, state in runs[position].states:
@@ -216,6 +219,29 @@ def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> lis
     if not series:
         raise InputError(_NO_VALUES)
     return series
+
+
+def _keep_methods_apart(runs: list[RunFigures], warnings: Warnings) -> None:
+    """A change of method would look like a step, so each method gets a series of its own."""
+    methods: dict[StateKey, dict[tuple[str, str], None]] = {}
+    distinct = {id(followed): followed for run in runs for followed in run.states}
+    for key, source, state in distinct.values():
+        if flush := state.measured.flush:
+            methods.setdefault(key.on(None), {})[flush, source] = None
+    renamed: dict[int, Followed] = {}
+    for number, (key, source, state) in distinct.items():
+        if len(own := methods.get(key.on(None), ())) > 1 and state.measured.flush:
+            flush, first = next(iter(own))
+            state = replace(state, axes=state.axes | {"flush": state.measured.flush})
+            renamed[number] = state.key, source, state
+            untraced = " --no-trace" * (first not in (tags.KERNEL, *tags.OVER_GPU_TIME))
+            warnings.add(
+                "provenance",
+                "the timing method changed, so no step is sought across that change; "
+                f"bench-run --flush {flush}{untraced} restores the first method",
+            )
+    for run in runs if renamed else ():
+        run.states = [renamed.get(id(followed), followed) for followed in run.states]
 
 
 def _device_names(devices: Devices) -> dict[DeviceId, str]:

@@ -13,6 +13,7 @@ from benchjson.results.view import Axes
 
 _METRICS = {
     tags.COLD_GPU: "GPU time",
+    tags.KERNEL: "kernel time",
     tags.COLD_CPU: "CPU time",
     tags.CPU_ONLY: "time",
     tags.PROCESS_CPU: "CPU time",
@@ -28,7 +29,7 @@ _METRICS = {
 
 
 def metric_label(metric: str, statistic: str | None = None) -> str:
-    label = _METRICS.get(metric, metric)
+    label = _METRICS.get(tags.OVER_GPU_TIME.get(metric, metric), metric)
     if statistic == "min":
         return f"{'best' if metric in tags.RATES else 'least'} {label}"
     if statistic == "floor":

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from benchjson import __version__, deps
+from benchjson.errors import MethodMismatchError
 from benchjson.results import sidecars, tags
 from benchjson.results.identity import (
     Devices,
@@ -255,7 +256,9 @@ def _pooled_summaries(repeats: list[_Repeat], files: dict[str, list[bytes]]) -> 
     for series, tag in tags.SAMPLE_TIMES.items():
         for own, content in zip(samples, files.get(tag, ()), strict=False):
             own |= {series: deps.require("numpy").frombuffer(content, "<f4")} if content else {}
-    pooled = pool([r.part(own) for r, own in zip(repeats, samples, strict=True)], whole_runs=True)
+    parts = [r.part(own) for r, own in zip(repeats, samples, strict=True)]
+    _check_one_method(repeats, parts)
+    pooled = pool(parts, whole_runs=True)
     floors = [replicate.floor or 0.0 for replicate in pooled.replicates.get(tags.CPU_ONLY, ())]
     if floors and all(floors):
         pooled.figures.setdefault(tags.CPU_FLOOR, min(floors))
@@ -281,6 +284,19 @@ def _pooled_summaries(repeats: list[_Repeat], files: dict[str, list[bytes]]) -> 
     for timing, replicates in pooled.replicates.items():
         summaries += make_replicates(timing, replicates)
     return summaries
+
+
+def _check_one_method(repeats: list[_Repeat], parts: list[Part]) -> None:
+    cold = (
+        pair for pair in zip(repeats, parts, strict=True) if tags.COLD_GPU in pair[1].replicates
+    )
+    paths = {part.figures.get(tags.FLUSH, "write"): repeat.run.path for repeat, part in cold}
+    if len(paths) > 1:
+        runs = " and ".join(f"{path} with --flush {flush}" for flush, path in paths.items())
+        raise MethodMismatchError(
+            f"the timing method changed: {repeats[0].packed.key.benchmark} was measured in {runs}; "
+            "merge only runs of one method"
+        )
 
 
 def _summary(label: _Label, value: Scalar) -> Summary:

@@ -21,14 +21,16 @@ from benchjson.stats.summary import IQR_PER_STDEV, pooled_stdev
 # Each name lists its sources in order of preference.
 _TIMES = (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)
 SHORT_NAMES = {
-    "time": (*_TIMES, tags.MEMORY, tags.COUNT),  # pyperf may record those two in place of a time
+    # pyperf may record the last two in place of a time.
+    "time": (tags.KERNEL, *_TIMES, tags.MEMORY, tags.COUNT),
+    "kernel": (tags.KERNEL,),
     "gpu": (tags.COLD_GPU,),
     "batch": (tags.BATCH,),
     "cpu": (tags.PROCESS_CPU, tags.CPU_ONLY, tags.COLD_CPU),
     # A counter may have one of these names itself.
-    "bandwidth": (*tags.BANDWIDTHS, "bandwidth"),
-    "items": (*tags.ITEM_RATES, "items"),
-    "flops": (*tags.FLOP_RATES, "flops"),
+    "bandwidth": (tags.OVER_KERNEL_TIME[tags.BANDWIDTHS[0]], *tags.BANDWIDTHS, "bandwidth"),
+    "items": (tags.OVER_KERNEL_TIME[tags.ITEM_RATES[0]], *tags.ITEM_RATES, "items"),
+    "flops": (tags.OVER_KERNEL_TIME[tags.FLOP_RATES[0]], *tags.FLOP_RATES, "flops"),
     "memory": (tags.PEAK_MEMORY, tags.MEMORY, "memory"),
 }
 _GOOGLE_BENCHMARK_NAMES = {
@@ -84,7 +86,7 @@ def parse_metric(name: str | None) -> Metric:
     if name in _GOOGLE_BENCHMARK_NAMES:
         own = (*own, _GOOGLE_BENCHMARK_NAMES[name])
     elif name in ("mean", "median", "min"):
-        own = (*own, *(f"{timing}/{name}" for timing in _TIMES))
+        own = (*own, *(f"{timing}/{name}" for timing in (tags.KERNEL, *_TIMES)))
     sources = (_source(tag, tag == name) for tag in SHORT_NAMES.get(name, own))
     return Metric(name, tuple(sources))
 
@@ -102,6 +104,7 @@ def is_better_when_higher(tag: str, unit: str | None) -> bool | None:
         return True
     if tags.is_custom(tag):
         return None if unit in (None, "fraction") and tag != "memory" else False
+    tag = tags.OVER_GPU_TIME.get(tag, tag)
     is_efficiency = tag.startswith(("nv/cupti/", tags.UTILIZATION, "nv/cold/sm_clock_rate/"))
     return is_efficiency and unit == "fraction"
 
@@ -132,6 +135,8 @@ def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estim
         )
     else:
         estimate = Estimate(source.name, unit, statistics, timing.behaviour)
+        if timing.is_cold and source.time_power:
+            estimate.flush = str(view.value(tags.FLUSH)) if tags.FLUSH in summaries else "write"
         if source.time_power and statistics and (with_evidence or timing.behaviour == "cpu"):
             _add_processes(estimate, view, source, timing, with_evidence)
         if with_evidence:
@@ -157,6 +162,7 @@ class _TimingTags:
         self.name, self.is_time = timing, timing in tags.TIMINGS
         if not self.is_time:
             self.behaviour = "exact"
+        self.is_cold = timing in (tags.KERNEL, tags.COLD_GPU, tags.COLD_CPU)
         self.size = tags.sample_size(timing)
         self.mean = f"{timing}/mean"
         self.minimum = f"{timing}/min"
@@ -181,6 +187,8 @@ def _source(tag: str, named: bool) -> Source:
         return Source(tag, (("mean", f"{tag}/mean"), ("median", f"{tag}/median")), unit, (tag,), 1)
     if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
         return Source(timing, ((statistic, tag),), unit, (timing,), 1, exact_statistic=True)
+    if tag in tags.OVER_GPU_TIME:
+        return Source(tag, (("mean", tag),), unit, (tags.KERNEL,), -1, named)
     if tag in tags.RATES:
         timing = tags.COLD_GPU if "/cold/" in tag else tags.CPU_ONLY
         return Source(tag, (("mean", tag),), unit, (timing,), -1, named)
@@ -238,10 +246,10 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
     if timing.behaviour == "cpu":
         if minimum := positive(view.number(timing.minimum)):
             estimate.best = positive(minimum if power == 1 else value * time / minimum)
-    elif timing.name == tags.COLD_GPU:
+    elif timing.is_cold:
         if clock := positive(view.number(tags.CLOCK_RATE)):
             estimate.clock_factor = clock if power == 1 else positive(1 / clock)
-        if time < _TICK_MATTERS_BELOW:
+        if time < _TICK_MATTERS_BELOW and timing.name == tags.COLD_GPU:  # only events tick
             estimate.time = time
             if timing.minimum in view.summaries or timing.quartile in view.summaries:
                 estimate.levels = tuple(filter(None, view.numbers(timing.levels)))
@@ -257,7 +265,7 @@ def _add_quartile_noise(
     q1, middle, q3 = view.numbers(timing.quartiles)
     if q1 and middle and q3 and 0 < q1 <= middle <= q3:
         # A GPU's timer may tick so coarsely that the quartiles tie.
-        iqr = max(q3 - q1, LARGEST_TICK if timing.behaviour == "gpu" else 0.0)
+        iqr = max(q3 - q1, LARGEST_TICK if timing.name == tags.COLD_GPU else 0.0)
         if (own := iqr / middle / IQR_PER_STDEV) * _STDEV_OF_OUTLIERS < noise < math.inf:
             estimate.quartile_noise = own
 

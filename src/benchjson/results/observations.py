@@ -13,6 +13,7 @@ from benchjson.results.identity import (
     Devices,
     KeyCounter,
     StateKey,
+    grouped,
     state_key,
     used_devices,
 )
@@ -24,8 +25,6 @@ from benchjson.stats.evidence import Estimate
 
 # What is read beside the figures: nothing, the evidence for a verdict, or that and one thing more.
 Detail = Literal["figures", "evidence", "every source", "samples", "spread"]
-
-_SAMPLE_TAGS = tuple(tags.SAMPLE_TIMES.values())
 
 
 class Observation(Struct, gc=False):
@@ -44,6 +43,7 @@ class Observation(Struct, gc=False):
     estimates: tuple[Estimate, ...] = ()  # the most preferred source first
     estimate: Estimate | None = None  # the first of those that has a figure
     sidecar: Sidecar | None = None
+    sampled: str = ""  # the series whose samples the sidecar holds
     stamps: Sidecar | None = None
     spread: float | None = None  # IQR / median
     exit_codes: str = "0"  # of a command that was timed whatever they were
@@ -117,8 +117,9 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
             if not state.estimate:
                 state.timed = any(f"{timing}/mean" in summaries for timing in tags.TIMINGS)
                 offered.update(dict.fromkeys(() if state.skip_reason else summaries))
-            for tag in _SAMPLE_TAGS if with_evidence else ():
+            for series, tag in tags.SAMPLE_TIMES.items() if with_evidence else ():
                 if tag in summaries and not state.sidecar:
+                    state.sampled = series
                     state.sidecar = find_sidecar(view, tag, for_drawing, check=for_drawing)
                     file.lost_sidecars += bool(state.sidecar and state.sidecar.path is None)
             if for_drawing:
@@ -126,8 +127,20 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
             elif detail == "spread":
                 state.spread = relative_iqr(view)
             file.states.append(state)
+    if with_evidence and file.harness in ("bench-run", "bench-ab"):
+        _use_highest_clocks(file.states)
     file.other_tags = [] if file.units else list(offered)
     return file
+
+
+def _use_highest_clocks(states: list[Observation]) -> None:
+    """NVML's reading lags, so a state's own is often another's. The highest is the GPU's."""
+    clocked = [(s.device_id, e) for s in states for e in s.estimates if e.clock_factor]
+    for group in grouped(clocked, lambda item: (item[0], item[1].source)):
+        factors = [estimate.clock_factor or 0.0 for _, estimate in group]
+        highest = min(factors) if group[0][1].work else max(factors)  # a rate's is the inverse
+        for _, estimate in group:
+            estimate.clock_factor = highest
 
 
 def check_files(metric: Metric, files: Sequence[Observations], warnings: Warnings) -> None:

@@ -53,7 +53,7 @@ _RULES: dict[tuple[str, ...], Rule] = {
     ("/min", tags.CPU_FLOOR): lambda values, _: min(values),
     ("/max", tags.INTERIM_CHECKS, tags.PEAK_MEMORY): lambda values, _: max(values),
     ("/mean", tags.CLOCK_SCALING): _mean,
-    tags.RATES: _work_over_mean_time,
+    (*tags.RATES, *tags.OVER_GPU_TIME): _work_over_mean_time,
 }
 # Any other text is the first part's.
 _TEXT_RULES: dict[str, Callable[[Sequence[str]], str]] = {

@@ -7,7 +7,8 @@ COLD_CPU = "nv/cold/time/cpu"
 CPU_ONLY = "nv/cpu_only/time/cpu"
 BATCH = "nv/batch/time/gpu"
 PROCESS_CPU = "bj/process/time/cpu"  # time on a core, where another tool records it
-TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU, PROCESS_CPU)
+KERNEL = "bj/kernel/time/gpu"  # how long the GPU was busy with a cold call, from the trace
+TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU, PROCESS_CPU, KERNEL)
 # Sampled like a timing, by other tools.
 MEMORY = "bj/memory"
 COUNT = "bj/count"
@@ -31,6 +32,9 @@ FLOP_RATES = ("bj/cold/flop_rate", "bj/cpu_only/flop_rate")
 CPU_FLOOR = "bj/cpu_only/time/cpu/floor"
 PEAK_MEMORY = "bj/cold/peak_memory"
 TIMER_OVERHEAD = "bj/cold/timer_overhead"
+FLUSH = "bj/cold/flush"  # absent where it was nvbench's, by writing
+LAUNCH_TIME = "bj/cold/launch_time"  # what the host takes for one call
+KERNELS = "bj/kernels/"  # then a kernel's id, and the name of one of its figures
 THROTTLED = "bj/cold/throttled_trials"
 SETUP_WALLTIME = "bj/setup/walltime"
 INTERIM_CHECKS = "bj/looks"
@@ -42,12 +46,17 @@ CPU_AS_GPU = "bj/cpu_as_gpu"
 SAMPLE_STAMPS = "bj/json/stamps-bin:sample_stamps"
 
 RATES = (*BANDWIDTHS, *ITEM_RATES, *FLOP_RATES, UTILIZATION)  # work over a time
+# The rates over GPU time, each with its tag for the same work over kernel time.
+OVER_KERNEL_TIME = {rate: f"bj/kernel/{rate[8:]}" for rate in RATES if rate[2:8] == "/cold/"}
+OVER_GPU_TIME = {kernel: rate for rate, kernel in OVER_KERNEL_TIME.items()}
 
 SAMPLE_FREQS = "nv/json/freqs-bin:nv/cold/sample_freqs"
 SAMPLE_TIMES = {
     COLD_GPU: "nv/json/bin:nv/cold/sample_times",
     CPU_ONLY: "nv/json/bin:nv/cpu_only/sample_times",
 }
+
+_KNOWN_PREFIXES = ("nv/", "bj/process/", "bj/kernel/", MEMORY, COUNT)
 
 # How nvbench starts the skip reason of a state that raised.
 FAILURE_PREFIX = "Unexpected error"
@@ -97,11 +106,12 @@ def replicate(timing: str, number: int) -> str:
 @lru_cache(maxsize=1024)
 def known_hint(tag: str) -> str | None:
     """The hint that one of nvbench's own tags should carry; files often have it wrong."""
+    tag = OVER_GPU_TIME.get(tag, tag)
     if tag in FLOP_RATES:
         return "flop_rate"
-    if tag == CPU_FLOOR:
+    if tag in (CPU_FLOOR, LAUNCH_TIME):
         return "duration"
-    if not tag.startswith(("nv/", "bj/process/", MEMORY, COUNT)) or tag.startswith(CUSTOM_PREFIX):
+    if not tag.startswith(_KNOWN_PREFIXES) or tag.startswith(CUSTOM_PREFIX):
         return None
     if tag.endswith("/sample_size"):
         return "sample_size"

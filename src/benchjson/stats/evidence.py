@@ -59,6 +59,7 @@ class Estimate(Struct, gc=False):
     checks: int = 1  # how often paired evidence was judged while it grew
     averaged: bool = False  # its one sample stands for many calls
     times: tuple[float, ...] = ()  # for a figure without a unit: its state's mean times
+    flush: str | None = None  # cold GPU times: how L2 was flushed
     quartile_noise: float | None = None  # from the IQR, only where a few outliers set the stdev
 
 
@@ -92,6 +93,16 @@ class Interval(Struct, gc=False):
         """Widen to hold `low` and `high`, and blame `reason` if that was needed."""
         if low < self.low or high > self.high:
             self.low, self.high, self.reason = min(low, self.low), max(high, self.high), reason
+
+
+def around_with_care(change: float, own: float, shared: float, reason: str) -> Interval:
+    """`own` is a half-width for this row alone, and `shared` the wider one for a row among many.
+
+    Only an alarm can be bought by trying many rows, so only the way past zero takes the wider.
+    """
+    near = max(abs(change) - shared, min(abs(change) - own, 0.0))
+    low, high = (near, change + own) if change > 0 else (change - own, -near)
+    return Interval(change, low, high, reason, own)
 
 
 def around(change: float, margin: float, reason: str, drift: float = 0.0) -> Interval:

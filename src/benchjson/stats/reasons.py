@@ -6,6 +6,7 @@ NOISY = "noisy samples"
 DRIFT = "within run-to-run drift"
 CPU_DRIFT = "within CPU drift"
 CLOCK_MOVED = "GPU clock moved"
+ELAPSED_GREW = "elapsed GPU time may have grown"
 UNEVEN = "only some calls changed"
 FEW_SAMPLES = "too few samples"
 FEW_REPLICATES = "processes disagree"
@@ -26,6 +27,7 @@ _REMEDIES = {
     DRIFT: "interleave the sides with {ab}, merge several runs, or widen --same-within",
     CPU_DRIFT: "one process a side cannot tell; merge several runs, or use {ab}",
     CLOCK_MOVED: "lock the GPU's clocks (nvidia-smi --lock-gpu-clocks) and run both again",
+    ELAPSED_GREW: "see --metric gpu for a new wait or launch; {ab} can settle it",
     UNEVEN: "look at the samples (bench-plot --kind histogram) for slow calls or a slow period",
     **dict.fromkeys((FEW_SAMPLES, ONE_SAMPLE, NO_NOISE), "collect more samples ({samples})"),
     FEW_REPLICATES: "{processes}merge more runs, or use {ab}",

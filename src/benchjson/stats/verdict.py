@@ -8,7 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from benchjson.stats import reasons, replicated
-from benchjson.stats.evidence import LARGEST_LOG, Context, Estimate, Interval, log_ratio
+from benchjson.stats.evidence import (
+    LARGEST_LOG,
+    Context,
+    Estimate,
+    Interval,
+    around_with_care,
+    log_ratio,
+)
 from benchjson.stats.paired import find_pairs, paired_interval
 from benchjson.stats.single_run import MeasuredDrift, single_run_interval
 
@@ -136,7 +143,9 @@ def _replicated_interval(
     if runs >= _RUNS_THAT_SHOW_DRIFT:
         return single_run_interval(ref, cmp, change, context, MeasuredDrift(half_width, runs))
     interval = single_run_interval(ref, cmp, change, context)
-    interval.stretch(change - half_width, change + half_width, reasons.FEW_REPLICATES)
+    own = replicated.welch_half_width(before, after, 1) if ref.behaviour == "gpu" else half_width
+    spread = around_with_care(change, own, half_width, reasons.FEW_REPLICATES)
+    interval.stretch(spread.low, spread.high, spread.reason)
     return interval
 
 

@@ -84,9 +84,7 @@ def _draw(axes: Axes, histogram: Histogram, title: str, page_runs: list[str] | N
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_locator(MaxNLocator(4))
     outside = f"; {histogram.outside} outside" if histogram.outside else ""
-    axes.set_xlabel(
-        canvas.with_unit(metric_label(histogram.points[0].measured.source), symbol) + outside
-    )
+    axes.set_xlabel(canvas.with_unit(metric_label(histogram.points[0].sampled), symbol) + outside)
     axes.set_ylabel("samples (%)")
     # Fixed positions spare matplotlib from measuring every tick again.
     axes.set_title(title, loc="left", fontsize=8.5, y=1)
@@ -125,7 +123,7 @@ def _draw_timeline(points: list[Observation], axes: Axes) -> None:
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=timezone.utc))  # type: ignore[no-untyped-call]
     axes.set_xlabel("time (UTC)")
-    label = " or ".join(sorted({metric_label(point.measured.source) for point in points}))
+    label = " or ".join(sorted({metric_label(point.sampled) for point in points}))
     axes.set_ylabel(
         f"{label} / the state's median" if relative else canvas.with_unit(label, symbol)
     )
