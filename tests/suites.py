@@ -62,14 +62,15 @@ PLAIN = """
 
 # Gives each measuring process two invented GPUs. It needs this directory on PYTHONPATH.
 ON_VIRTUAL_GPUS = """
-    import virtual
+    import sys, virtual
     from benchjson.running.worker import serve
     from benchjson.timers import devices, torch_gpu
 
     clock = virtual.Time()
     gpu = virtual.Gpu(clock)
     gpus = [{"id": n, "name": f"GPU {n}", "sm_version": 900, "uuid": f"fake{n}"} for n in (0, 1)]
-    torch_gpu.find_gpus, serve._versions = lambda: (gpus, ""), lambda has_gpu: {}
+    torch_gpu.find_gpus = lambda: (gpus, "")
+    sys.modules["torch"] = None  # importing it would only take time
     devices._gpu, serve.Clocks = lambda index: gpu, lambda: clock.clocks
 
     @bj.benchmark(axes={"n": [1, 2, 3, 4]}, devices=["cpu", "cuda"])

@@ -1,17 +1,23 @@
 """Invented time: a clock that moves only when told, and a GPU that runs on it."""
 
+import contextlib
 from functools import partial
 from unittest import mock
 
+from benchjson.results.model import Device, Meta, RunInfo
 from benchjson.results.pooling import pool
 from benchjson.running.measurements import Measurements
 from benchjson.running.messages import Measure
+from benchjson.running.plan import Plan, PlannedBenchmark, PlannedState
+from benchjson.running.provenance import new_run_id
+from benchjson.running.result_file import ResultFile, RunResult
 from benchjson.running.worker.measuring import measure_state
 from benchjson.stats.stopping import Limits
 from benchjson.suites.decorator.benchmark import MODULE_ATTRIBUTE, benchmark
 from benchjson.suites.protocol import Target
 from benchjson.timers import devices
 from benchjson.timers.clock import Clocks
+from benchjson.timers.cuda.device import Record
 
 EPOCH = 1_800_000_000_000_000_000
 
@@ -46,27 +52,41 @@ class Event:
 
 
 class Gpu:
-    """One timed stream, and everything else (`elsewhere`) that a full synchronization awaits."""
+    """The timed stream, 7, and any others. Hungry kernels lower its clock until it has rested."""
 
     default_clock_rate = 2e9
     EVENT = 1300  # nanoseconds
+    SPIN = "at::cuda::(anonymous namespace)::spin_kernel(long)"
+    BOOST = 20e6  # nanoseconds of hungry work that the boost clock lasts for
+    SLOWED = 1.2
 
     def __init__(self, time):
         self.time, self.log = time, []
-        self.busy_until = self.elsewhere = 0
+        self.streams = {7: 0}  # when each is free
         self.rates = lambda: 2e9
         self.held_back, self.other_devices = True, False
+        self.records = self.flushed = None
+        self.edit_trace = lambda records: records
+        self.heat = self.heated = 0
+        self.slowed = False
 
-    def launch(self, seconds, host=8e-6, elsewhere=False):
+    def launch(self, seconds, host=8e-6, stream=7, name="kernel", hungry=False, gap=0):
         self.log.append("launch")
-        self.time.spend(host)
-        if elsewhere:
-            self.elsewhere = self.time.now + round(seconds * 1e9)
-        else:
-            self._queue(seconds * 1e9)
+        self.time.spend(host + (3e-6 if self.records is not None else 0))
+        self._queue(seconds * 1e9, name, stream, hungry, gap)
 
-    def _queue(self, nanoseconds):
-        self.busy_until = max(self.busy_until, self.time.now) + round(nanoseconds)
+    def wait(self, stream, other):
+        self.streams[stream] = max(self.streams.get(stream, 0), self.streams.get(other, 0))
+
+    def _queue(self, nanoseconds, name=None, stream=7, hungry=False, gap=0):
+        start = max(self.streams.get(stream, 0), self.time.now) + gap
+        self.heat = max(self.heat - max(start - self.heated, 0), 0)
+        self.slowed = self.heat > (0 if self.slowed else self.BOOST)
+        end = self.streams[stream] = start + round(nanoseconds * (self.SLOWED**self.slowed))
+        self.heat = min(self.heat + (end - start) * hungry, 3 * self.BOOST)
+        self.heated = max(self.heated, end if hungry else start)
+        if name and self.records is not None:
+            self.records.append(Record(start, end, name, stream))
 
     def follow_stream(self):
         pass
@@ -80,19 +100,20 @@ class Gpu:
         self.log.append("record")
         self.time.spend(1e-6)
         self._queue(self.EVENT)
-        event.at = self.busy_until
+        event.at = self.streams[7]
 
-    def flush_l2(self):
+    def flush_l2(self, by_writing):
         self.log.append("flush")
-        self._queue(20_000)
+        self.flushed = "write" if by_writing else "read"
+        self._queue(20_000, "flush")
 
     def block(self, seconds):
-        self.log.append("block")
-        self._queue(seconds * 1e9)
+        self.log.append("block" if seconds else "mark")
+        self._queue(max(seconds * 1e9, 900), self.SPIN)
 
     def synchronize(self):
         self.log.append("sync")
-        self.time.now = max(self.time.now, self.busy_until, self.elsewhere)
+        self.time.now = max(self.time.now, *self.streams.values())
 
     def uses_other_devices(self):
         return self.other_devices
@@ -109,6 +130,21 @@ class Gpu:
 
     def capture(self, call, before):
         return lambda: self.launch(5e-6, host=2e-6)
+
+    def trace(self, run):
+        self.time.spend(5e-3)
+        self.records = []
+        try:
+            run()
+            return self.edit_trace(self.records)
+        finally:
+            self.records = None
+
+    @contextlib.contextmanager
+    def profiled(self, label):
+        self.log.append(label)
+        yield
+        self.log.append("profiled")
 
 
 def defined(function, *axes, **options):
@@ -138,3 +174,21 @@ def pooled(found, tag):
 
 def total(found, field):
     return sum(getattr(run, field) for run in found.runs)
+
+
+def gpu_result(path, functions, gpu, **limits):
+    """Writes what bench-run would, for benchmark functions by their names."""
+    states = {
+        name: PlannedState(
+            Target("", name, {}, "cuda:0", 1), 0, {}, [], Limits(**limits), False, None
+        )
+        for name in functions
+    }
+    benchmarks = [PlannedBenchmark(name, n, [], [states[name]]) for n, name in enumerate(states)]
+    device = Device(0, "GPU", 900, global_memory_bus_bandwidth=10**12)
+    run = RunResult(
+        Plan(benchmarks, [device], {}), Meta(benchjson=RunInfo(1, "0", new_run_id(), True))
+    )
+    run.states[:] = [measure(function, gpu.time, gpu, **limits) for function in functions.values()]
+    ResultFile(str(path), run, with_samples=True).write()
+    return str(path)

@@ -37,7 +37,7 @@ class LimitOptions(TypedDict, total=False):
     """The fields of `stats.stopping.Limits`."""
 
     min_samples: int
-    min_time: float
+    min_time: float | None
     max_noise: float | None
     timeout: float
     skip_time: float | None
@@ -46,6 +46,12 @@ class LimitOptions(TypedDict, total=False):
     max_angle: float
     min_r2: float
     throttle_threshold: float
+    throttle_recovery_delay: float
+    cold_warmup_runs: int
+    cold_max_warmup_walltime: float | None
+    batch_target_time: float | None
+    flush: str
+    trace: bool
     hang_limit: float | None
     batch: bool
     profile: bool

@@ -15,7 +15,6 @@ from benchjson.stats.verdict import SAME_WITHIN, Thresholds, judge
 
 # Events differ by this much between processes; a synchronization costs more.
 _LEAST_LONGER = 2e-6
-_ELAPSED = {tags.KERNEL: tags.COLD_GPU, **tags.OVER_GPU_TIME}
 
 
 class Longer(NamedTuple):
@@ -63,10 +62,10 @@ def longer_elapsed_time(
 
     None unless the time between the events got worse, or may have.
     """
-    if source not in _ELAPSED:
+    if source not in tags.ELAPSED:
         return None
     before, after = (
-        next((e for e in state.estimates if e.source == _ELAPSED[source]), None)
+        next((e for e in state.estimates if e.source == tags.ELAPSED[source]), None)
         for state in (ref, cmp)
     )
     if not (before and after and (statistic := shared_headline(before, after))):

@@ -234,7 +234,7 @@ def _keep_methods_apart(runs: list[RunFigures], warnings: Warnings) -> None:
             flush, first = next(iter(own))
             state = replace(state, axes=state.axes | {"flush": state.measured.flush})
             renamed[number] = state.key, source, state
-            untraced = " --no-trace" * (first not in (tags.KERNEL, *tags.OVER_GPU_TIME))
+            untraced = " --no-trace" * (first not in tags.ELAPSED)
             warnings.add(
                 "provenance",
                 "the timing method changed, so no step is sought across that change; "

@@ -7,7 +7,10 @@ from typing import Any
 from benchjson.cli import options
 
 # The others say when to stop sampling, which bench-ab decides by its verdicts.
-_INTERLEAVED_LIMITS = ("--skip-time", "--throttle-threshold", "--hang-limit", "--no-batch")
+_INTERLEAVED_LIMITS = (
+    *("--skip-time", "--throttle-threshold", "--throttle-recovery-delay", "--hang-limit"),
+    *("--cold-warmup-runs", "--cold-max-warmup-walltime", "--flush", "--no-batch", "--no-trace"),
+)
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +43,7 @@ def add_limits(
     )
     for flag, kind, metavar, text in (
         ("--min-samples", options.count, "N", "default: 10"),
-        ("--min-time", float, "SECONDS", "least time spent sampling (default: 0.3)"),
+        ("--min-time", float, "SECONDS", "least time sampling (default: 0.3; GPU 0.05)"),
         ("--max-noise", options.percent, "PERCENT", "stdev to aim for (default: 0.5 on a GPU)"),
         ("--timeout", float, "SECONDS", "most time spent sampling (default: 15)"),
         ("--skip-time", _seconds_or_off, "SECONDS", "skip states whose call is faster"),
@@ -49,6 +52,11 @@ def add_limits(
         ("--max-angle", float, "DEGREES", "for entropy (default: 0.048)"),
         ("--min-r2", float, "R2", "for entropy (default: 0.36)"),
         ("--throttle-threshold", options.percent, "PERCENT", "of the GPU's clock (default: 75)"),
+        ("--throttle-recovery-delay", float, "SECONDS", "the pause after that (default: 0.05)"),
+        ("--cold-warmup-runs", options.count, "N", "least calls to warm up with (default: 1)"),
+        ("--cold-max-warmup-walltime", _seconds_or_off, "SECONDS", "most time for those calls"),
+        ("--batch-target-time", float, "SECONDS", "for a GPU's batches (default: 0.08)"),
+        ("--flush", str, "HOW", "of a GPU's L2: clean (default), write (nvbench's) or none"),
         (
             "--hang-limit",
             float,
@@ -60,6 +68,7 @@ def add_limits(
             options.add_ordered(group, [flag], kind, metavar, text)
     for flag, setting, text in (
         ("--no-batch", ("batch", False), "measure no batch time on a GPU"),
+        ("--no-trace", ("trace", False), "measure no kernel time, only between events"),
         ("--profile", ("profile", True), "one call, with no warm-up, for a profiler"),
     ):
         if not interleaved or flag in _INTERLEAVED_LIMITS:

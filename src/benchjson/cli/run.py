@@ -21,7 +21,10 @@ _EXAMPLES = """\
 """
 _STREAMS = ("stdout", "stderr")
 _OWN = ("list", "output", "csv", "md", "export_nvbench", "quiet")
-_ONLY_FOR_MEASURING = ("processes", "jobs", "cluster", "send", "samples", "force", "resume")
+_ONLY_FOR_MEASURING = (
+    *("processes", "counters", "jobs", "cluster", "send"),
+    *("samples", "force", "resume"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,6 +47,9 @@ def _parser() -> argparse.ArgumentParser:
         type=options.count,
         metavar="N",
         help="fresh processes per state; 1 is quick and rough (default: 5; 9 for large suites)",
+    )
+    limits.add_argument(
+        "--counters", action="store_true", help="also run each GPU state under Nsight Compute"
     )
 
     add = parser.add_argument_group("spreading a run").add_argument

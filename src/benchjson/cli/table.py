@@ -23,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = options.Parser("bench-table", _DESCRIPTION, _EXAMPLES)
     options.add_inputs(parser)
+    text = "each GPU state's kernels, with their calls, times and counters"
+    parser.add_argument("--kernels", action="store_true", help=text)
     group = parser.add_argument_group(
         "pivot", "NAMES are axes, device, file or benchmark. What is not named goes to the rows."
     )

@@ -121,7 +121,7 @@ def _table_blocks(table: Table) -> Iterator[Block]:
         if tag in tags.RATES and named - {"mean"}:
             name += f" ({'headline' if len(named) > 1 else min(named)})"
             values = [(r.headline_rates or r.values).get(tag) for r in rows]
-        columns.append(Column(name, [_cell(value, figure) for value in values]))
+        columns.append(Column(name, [_cell(value, figure) for value in values], tag == "kernel"))
     if any(remarks := list(map(_remark, rows))):
         columns.append(Column("Remark", remarks, left=True))
     yield Heading(2, title)
@@ -211,4 +211,8 @@ def _remark(row: TableRow) -> str:
         )
     iqr = row.relative_iqr or 0
     mark = f"{'!!' if iqr > VERY_NOISY_IQR else '!'} IQR {iqr:.0%}" if iqr > NOISY_IQR else ""
-    return "; ".join(filter(None, [mark, row.notes]))
+    launches = ""
+    if row.launch_bound:
+        host, gpu = (units.format_quantity(seconds, "s") for seconds in row.launch_bound)
+        launches = f"bound by its launches: {host} on the host, {gpu} on the GPU"
+    return "; ".join(filter(None, [mark, launches, row.notes]))

@@ -110,8 +110,12 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
                     state.estimates += (estimate,)
                     if estimate.statistics and not state.estimate:
                         state.estimate = estimate
-                        if detail != "every source":
+                        # A verdict on kernel time needs the elapsed time too, which comes next.
+                        is_enough = not (with_evidence and source.name in tags.ELAPSED)
+                        if is_enough and detail != "every source":
                             break
+                    elif state.estimate and detail != "every source":
+                        break
             if tags.EXIT_CODES in summaries:
                 state.exit_codes = str(view.value(tags.EXIT_CODES))
             if not state.estimate:

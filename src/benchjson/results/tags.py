@@ -49,6 +49,7 @@ RATES = (*BANDWIDTHS, *ITEM_RATES, *FLOP_RATES, UTILIZATION)  # work over a time
 # The rates over GPU time, each with its tag for the same work over kernel time.
 OVER_KERNEL_TIME = {rate: f"bj/kernel/{rate[8:]}" for rate in RATES if rate[2:8] == "/cold/"}
 OVER_GPU_TIME = {kernel: rate for rate, kernel in OVER_KERNEL_TIME.items()}
+ELAPSED = {KERNEL: COLD_GPU, **OVER_GPU_TIME}  # the like of each by the time between the events
 
 SAMPLE_FREQS = "nv/json/freqs-bin:nv/cold/sample_freqs"
 SAMPLE_TIMES = {

@@ -11,8 +11,16 @@ from typing import NamedTuple, cast
 
 from benchjson.errors import UsageError
 from benchjson.results.identity import grouped
+from benchjson.running.gpu_workers import GpuWorkers, note_lost_trace, stop_tracing_after
 from benchjson.running.measurements import Record
-from benchjson.running.messages import Failed, Inventory, ListStates, Measure, ProcessRun
+from benchjson.running.messages import (
+    Failed,
+    Inventory,
+    ListStates,
+    Measure,
+    ProcessRun,
+    is_spoiled,
+)
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import Worker
 from benchjson.running.rounds import Job, MeasureJob, files_of, run_rounds
@@ -24,7 +32,7 @@ _LARGE_SUITE = 50  # states
 
 class Replication(NamedTuple):
     processes: int
-    fewer_if_slow: bool
+    fewer_if_slow: bool  # and on a GPU, fresh allocations may stand in for a fresh process
 
 
 def choose_replication(processes: int | None, states: int) -> Replication:
@@ -91,26 +99,48 @@ def measure_states(
 
     @contextlib.contextmanager
     def start(_: int, group: list[Job]) -> Iterator[MeasureJob]:
+        first, files = group[0].states[0], files_of(group)
+        if first.target.device == "cpu":
+            with fresh(first) as worker:
+                yield partial(measure, worker, files)
+        else:
+            yield partial(measure_on_gpu, gpu_workers.take(group), files)
+
+    def fresh(state: PlannedState) -> Worker:
         nonlocal spare
-        first, files, worker, spare = group[0].states[0], files_of(group), spare, None
-        if worker and (first.isolate or worker.threads != first.target.threads):
+        worker, spare = spare, None
+        if worker and (state.isolate or worker.threads != state.target.threads):
             worker.close()
             worker = None
-        with worker or new_worker(first.target.threads) as worker:
-            yield partial(measure, worker, files)
+        return worker or new_worker(state.target.threads)
 
-    def measure(worker: Worker, files: list[str], job: Job) -> bool:
+    def ask(worker: Worker, files: list[str], job: Job) -> ProcessRun:
         target, limits = job.states[0].target, job.states[0].limits
         processes = 1 if limits.profile else replication.processes
         progress = record.states[job.number].progress()
         request = Measure(target, files, limits, progress, processes, replication.fewer_if_slow)
-        run = worker.ask(request, limits.seconds_until_hung, record.while_waiting)
-        if spoiled := isinstance(run, Failed) and run.spoiled:
+        run: ProcessRun = worker.ask(request, limits.seconds_until_hung, record.while_waiting)
+        if is_spoiled(run):
             worker.close()  # it may be hung, and should not outlast a slow write
-        record.add(job.number, run)
-        return not spoiled
+        return run
 
-    run_rounds(due, start, random.Random())
+    def measure(worker: Worker, files: list[str], job: Job) -> bool:
+        record.add(job.number, run := ask(worker, files, job))
+        return not is_spoiled(run)
+
+    def measure_on_gpu(worker: Worker, files: list[str], job: Job) -> bool:
+        run = first = ask(worker, files, job)
+        if is_spoiled(first):
+            gpu_workers.drop()
+        if stop_tracing_after([first], job):
+            note_lost_trace(run := ask(gpu_workers.take([job]), files, job), [first])
+            gpu_workers.drop()
+        record.add(job.number, run)
+        return not is_spoiled(first)
+
+    gpu_workers = GpuWorkers(fresh, replication.fewer_if_slow, record.while_waiting)
+    with contextlib.closing(gpu_workers):
+        run_rounds(due, start, random.Random())
 
 
 def measure_here(

@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from msgspec.structs import replace
 
 from benchjson.results import tags
-from benchjson.results.model import Device, Replicates, RunInfo, State, Summary
+from benchjson.results.model import Device, Number, Replicates, RunInfo, State, Summary
 from benchjson.results.pooling import Figures, Part, custom_replicate, number_in, pool
 from benchjson.results.summaries import (
     make_axis_datum,
@@ -16,7 +16,16 @@ from benchjson.results.summaries import (
     make_statistics,
     state_name,
 )
-from benchjson.running.messages import Failed, Measured, ProcessRun, Progress, Skipped
+from benchjson.running.counters import counter_readings
+from benchjson.running.messages import (
+    Counters,
+    Failed,
+    Launch,
+    Measured,
+    ProcessRun,
+    Progress,
+    Skipped,
+)
 from benchjson.running.plan import PlannedBenchmark, PlannedState
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.paired import checks_made
@@ -32,6 +41,7 @@ _STATISTICS["stdev"] = "stdev/absolute"
 class Measurements:
     def __init__(self) -> None:
         self.revision = 0  # counts the changes
+        self.launches: list[Launch] = []  # as Nsight Compute counted them
         self._clear()
 
     def _clear(self) -> None:
@@ -42,6 +52,9 @@ class Measurements:
 
     def add(self, run: ProcessRun) -> None:
         self.revision += 1
+        if isinstance(run, Counters):
+            self.launches = run.launches
+            return
         if run.hardware:
             self._clear()
         self.runs.append(run)
@@ -103,12 +116,13 @@ def _part(run: Measured) -> Part:
         figures |= {f"{series}/{statistic}": value for statistic, value in found.items()}
         if series == tags.CPU_ONLY:
             figures[tags.CPU_FLOOR] = own.floor
-        if series == run.main:
+        if series in (run.main, tags.KERNEL) and (own.mean or series == run.main):
             figures[tags.sample_size(series)] = own.size
             noise = own.noise if own.noise < math.inf else None
-            part.replicates[series] = [
-                Replicate(own.size, own.mean, own.median, own.floor, noise, **further)
-            ]
+            replicate = Replicate(own.size, own.mean, own.median, own.floor, noise, **further)
+            if series != run.main and replicate.paired:  # it was taken after the turns
+                replicate.paired = own.mean
+            part.replicates[series] = [replicate]
     if each := number_in(figures, f"{tags.BATCH}/mean"):  # a series of which only this is known
         calls = int(figures[tags.sample_size(tags.BATCH)])
         part.replicates[tags.BATCH] = [Replicate(calls, each, each, pair=further.get("pair"))]
@@ -151,7 +165,7 @@ def result_state(
         is_skipped=reason is not None,
         skip_reason=reason,
         min_samples=planned.limits.min_samples,
-        min_time=planned.limits.min_time,
+        min_time=planned.limits.sampling_time(planned.target.device != "cpu"),
         max_noise=planned.limits.max_noise,
         skip_time=planned.limits.skip_time or -1.0,
         timeout=planned.limits.timeout,
@@ -177,9 +191,19 @@ def _measured_summaries(
         yield make_number(tags.CPU_FLOOR, figures[tags.CPU_FLOOR], "Floor")
     mean, phase = float(figures[f"{last.main}/mean"]), tags.phase(last.main).partition("/")[2]
     yield from _rates(phase, last.counts, mean, device.global_memory_bus_bandwidth)
+    if kernel := number_in(figures, f"{tags.KERNEL}/mean"):
+        size_tag = tags.sample_size(tags.KERNEL)
+        yield make_number(size_tag, figures[size_tag], "Traced Samples", hidden=True)
+        for rate in _rates(phase, last.counts, kernel, device.global_memory_bus_bandwidth):
+            if tag := tags.OVER_KERNEL_TIME.get(rate.tag):
+                yield make_number(tag, cast(Number, rate).value, rate.name or tag, hidden=True)
     if not (own.done or run.side):
         figures[tags.STOP_REASON] = "unfinished"
     readings = {tag: reading for one in own.measured for tag, reading in one.readings.items()}
+    if own.launches:
+        counted = counter_readings(own.launches, readings)
+        readings |= counted
+        figures |= {tag: reading.value for tag, reading in counted.items()}
     for tag in sorted(readings, key=lambda tag: tag == tags.STOP_REASON):  # the last column
         if not _is_walltime(tag):
             label = readings[tag]

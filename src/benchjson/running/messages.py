@@ -102,6 +102,50 @@ class Inspected:
 
 
 @dataclass
+class Profile:
+    """Calls a state once with an outside profiler on. Gets a ProcessRun without samples."""
+
+    target: Target
+    limits: Limits
+    label: str
+
+
+@dataclass
+class Preload:
+    """Imports modules that every worker forked from this one needs. Gets Preloaded."""
+
+    files: list[str]  # of benchmarks
+    modules: list[str]
+
+
+@dataclass
+class Preloaded:
+    can_fork: bool
+    uses_gpu: bool  # importing has put something there, which no later set-up allocates anew
+
+
+@dataclass
+class Fork:
+    """Gets Child, or Failed."""
+
+    parent: int
+    pipes: list[int]  # the parent's descriptors of the new worker's input and output
+
+
+@dataclass
+class Reap:
+    """Gets Child."""
+
+    pid: int
+
+
+@dataclass
+class Child:
+    pid: int
+    status: int | None = None  # as Popen's returncode
+
+
+@dataclass
 class Exit:
     pass
 
@@ -138,12 +182,31 @@ class Failed(ProcessRun):
 
     reason: str
     spoiled: bool = False  # the worker must not be used again
+    lost: bool = False  # it died or hung
+
+
+def is_spoiled(answer: object) -> bool:
+    return isinstance(answer, Failed) and answer.spoiled
+
+
+@dataclass
+class Launch:
+    kernel: str
+    metrics: dict[str, float]
+
+
+@dataclass
+class Counters(ProcessRun):
+    """What Nsight Compute saw of one call. It is journalled like a run, but is not one."""
+
+    launches: list[Launch]
 
 
 TYPES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
-        *(Inventory, Turn, Inspected, Measured, Skipped, Failed),
+        *(Profile, Preload, Fork, Reap, Preloaded, Child),
+        *(Inventory, Turn, Inspected, Measured, Skipped, Failed, Counters),
     )
 }

@@ -1,20 +1,22 @@
 """A worker, as its parent sees it."""
 
 import contextlib
+import math
 import os
 import queue
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any
 
 import msgspec
 from msgspec import Raw
 
 from benchjson.errors import UsageError
-from benchjson.running.messages import MARK, TYPES, Exit, Failed
+from benchjson.running.messages import MARK, TYPES, Child, Exit, Failed, Fork, Reap
 from benchjson.sides import processes
 
 # Each library reads its variable once, on loading, so a worker serves one thread count.
@@ -53,18 +55,17 @@ class Worker:
         python: str = sys.executable,
         env: Mapping[str, str] | None = None,
         directory: str | None = None,
+        under: Sequence[str] = (),
     ) -> None:
+        """`under` is the command of a profiler that runs it."""
         if _INSIDE_WORKER in os.environ:
             raise UsageError(
                 'a benchmark file starts a run; put that under if __name__ == "__main__"'
             )
-        self.threads = threads
-        self._busy = self._dismissed = False
-        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         variables = {**MALLOC_SETTINGS, **os.environ, **(env or {}), _INSIDE_WORKER: "1"}
         try:
-            self._process = processes.start(
-                [python, "-X", "faulthandler", _ENTRY],
+            process = processes.start(
+                [*under, python, "-X", "faulthandler", _ENTRY],
                 variables | dict.fromkeys(THREAD_VARIABLES, str(threads)),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -72,8 +73,31 @@ class Worker:
             )
         except OSError as error:
             raise UsageError(f"cannot start {python}: {error.strerror}") from None
+        self._attach(threads, process)
+
+    def _attach(self, threads: int, process: processes.Process) -> None:
+        self.threads, self._process = threads, process
+        self._busy = self._dismissed = False
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
+
+    def fork(self) -> "Worker | None":
+        """A copy of this worker, which must outlive it. None where that would not be safe."""
+        (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
+        streams = os.fdopen(ours_out, "wb"), os.fdopen(ours_in, "rb")
+        try:
+            answer = self.ask(Fork(os.getpid(), [theirs_in, theirs_out]), _EXIT_SECONDS)
+        finally:
+            os.close(theirs_in)
+            os.close(theirs_out)
+        if not isinstance(answer, Child):
+            for stream in streams:
+                stream.close()
+            return None
+        child = Worker.__new__(Worker)
+        child._attach(self.threads, _Forked(self, answer.pid, *streams))
+        return child
 
     def ask(
         self, request: object, seconds: float, while_waiting: Callable[[], None] = lambda: None
@@ -105,10 +129,10 @@ class Worker:
                 self._busy = False
                 return decode_message(line)
             if line is not None:
-                return Failed(self._cause_of_death(), spoiled=True)
+                return Failed(self._cause_of_death(), spoiled=True, lost=True)
             while_waiting()
         return Failed(
-            f"no answer in {seconds:g} s, so it was killed; see --hang-limit", spoiled=True
+            f"no answer in {seconds:g} s, so it was killed; see --hang-limit", True, lost=True
         )
 
     @property
@@ -172,3 +196,31 @@ class Worker:
         return f"its process died of {name}" + (
             ", perhaps out of memory" if name == "SIGKILL" else ""
         )
+
+
+class _Forked:
+    """A process of which only the worker that forked it can learn the exit status."""
+
+    def __init__(self, parent: Worker, pid: int, stdin: IO[bytes], stdout: IO[bytes]) -> None:
+        self._parent, self.pid = parent, pid
+        self.stdin: IO[bytes] | None = stdin
+        self.stdout: IO[bytes] | None = stdout
+        self.returncode: int | None = None
+        processes.watch(pid)
+
+    def poll(self) -> int | None:
+        if self.returncode is None:
+            answer = self._parent.ask(Reap(self.pid), _EXIT_SECONDS)
+            self.returncode = answer.status if isinstance(answer, Child) else -signal.SIGKILL
+        return self.returncode
+
+    def wait(self, timeout: float | None = None) -> int:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (status := self.poll()) is None:
+            if time.monotonic() > deadline:
+                raise subprocess.TimeoutExpired("a worker", timeout or 0)
+            time.sleep(0.0005)
+        return status
+
+    def kill(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)

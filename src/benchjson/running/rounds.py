@@ -31,7 +31,7 @@ def run_rounds(
 ) -> None:
     """Each round measures the jobs that are `due` in it, in a new order, until none is."""
     for number in itertools.count():
-        if not (groups := grouped(due(number), _workers_needed)):
+        if not (groups := grouped(due(number), workers_needed)):
             return
         for group in generator.sample(groups, len(groups)):
             left = generator.sample(group, len(group))
@@ -46,7 +46,7 @@ def files_of(group: list[Job]) -> list[str]:
     return sorted({job.states[-1].target.file for job in group})
 
 
-def _workers_needed(job: Job) -> object:
+def workers_needed(job: Job) -> object:
     """Jobs that agree in this can share them."""
     if any(state.isolate for state in job.states):
         return job.number

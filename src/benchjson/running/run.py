@@ -18,6 +18,7 @@ from benchjson.options import check_count
 from benchjson.results.model import Meta
 from benchjson.results.writer import writing
 from benchjson.running.choices import Choices
+from benchjson.running.counters import count_states
 from benchjson.running.journal import Header, Journal, Recorder
 from benchjson.running.local import (
     Replication,
@@ -56,6 +57,7 @@ class RunOptions(Struct, kw_only=True):
     cluster: str | None = None
     send: Sequence[str] = ()
     build: bool = True
+    counters: bool = False
     samples: bool = True
     force: bool = False
     resume: bool = False
@@ -77,6 +79,8 @@ def run_benchmarks(
     """Returns the result's path."""
     check_count("processes", options.processes)
     check_count("jobs", options.jobs)
+    if options.counters and options.cluster is not None:
+        raise UsageError("--counters runs Nsight Compute on this machine, so not with --cluster")
     commit = describe_commit(os.path.dirname(files[0]), "HEAD").commit
     with contextlib.ExitStack() as stack:
         path, finished = stack.enter_context(
@@ -103,6 +107,8 @@ def run_benchmarks(
         earlier = Journal(path).header() if options.resume else None
         if earlier:
             _check_resumable(path, earlier, header)
+        # First, so that a missing permission costs no measurements.
+        counted = count_states(plan.states, side.variables(), warnings) if options.counters else {}
         recorder = Recorder(path, plan, earlier or header, options.samples)
         with writing(path, "choose another -o"):
             (recorder.resume if earlier else recorder.begin)()
@@ -118,6 +124,8 @@ def run_benchmarks(
                 for number, state in enumerate(plan.states):
                     if state.skip_reason and not recorder.states[number].done:
                         recorder.add(number, Skipped(state.skip_reason))
+                for number, counters in counted.items():
+                    recorder.add(number, counters)
                 runner.measure(plan.states, recorder, replication)
             if options.cluster is None and recorder.info.commit and (edited := watch.edited()):
                 recorder.info.dirty = True
@@ -207,7 +215,10 @@ def _check_fits_a_cluster(choices: Choices, jobs: int) -> None:
 def _header(meta: Meta, plan: Plan, runner: Runner, code: str, path: str) -> Header:
     identities = [
         "cluster" if runner.machine else plan.devices,  # there, each state brings its own
-        *((b.name, [(s.device_id, s.axes) for s in b.states]) for b in plan.benchmarks),
+        *(
+            (b.name, [(s.device_id, s.axes, s.limits.flush) for s in b.states])
+            for b in plan.benchmarks
+        ),
     ]
     states = hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
     return Header(meta, code, states, replacing=os.path.lexists(path))
@@ -233,6 +244,6 @@ def _check_resumable(path: str, earlier: Header, now: Header) -> None:
     if (earlier.states, earlier.meta.benchjson.shard) != (now.states, now.meta.benchjson.shard):
         began = " ".join(earlier.meta.argv or ()) or "other arguments"
         raise UsageError(
-            f"{path}: this run began with other states or devices ({began}); "
+            f"{path}: this run began with other states, devices or --flush ({began}); "
             "give the same filters, or start over with --force"
         )

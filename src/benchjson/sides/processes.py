@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 POLL_SECONDS = 0.5
 
@@ -30,11 +30,26 @@ class Outcome(NamedTuple):
         return end + (f", after: {tail[-600:]}" if tail else "")
 
 
+class Process(Protocol):
+    """What is needed of `subprocess.Popen`."""
+
+    pid: int
+    returncode: int | None
+    stdin: IO[bytes] | None
+    stdout: IO[bytes] | None
+
+    def poll(self) -> int | None: ...
+
+    def wait(self, timeout: float | None = None) -> int: ...
+
+    def kill(self) -> None: ...
+
+
 def start(
     command: str | list[str], env: Mapping[str, str], **options: Any
 ) -> "subprocess.Popen[bytes]":
     """In a session of its own, since Ctrl-C is ours to handle. End it with `kill`."""
-    _tell_watchdog(0)
+    watch(0)
     process = subprocess.Popen(
         command,
         shell=isinstance(command, str),
@@ -42,18 +57,18 @@ def start(
         start_new_session=True,
         **options,
     )
-    _tell_watchdog(process.pid)
+    watch(process.pid)
     return process
 
 
-def kill(process: "subprocess.Popen[bytes]") -> None:
+def kill(process: Process) -> None:
     """With all that it started."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)
-    _tell_watchdog(-process.pid)
+    watch(-process.pid)
     process.wait()
 
 
@@ -84,7 +99,8 @@ def polls(seconds: float) -> Iterator[float]:
         seconds -= elapsed if elapsed < 2 * POLL_SECONDS else 0
 
 
-def _tell_watchdog(group: int) -> None:
+def watch(group: int) -> None:
+    """Has a process group killed when we end. Negated, it is forgotten."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.write(_watchdog(os.getpid()), b"%d\n" % group)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from benchjson.errors import UsageError
-from benchjson.options import LimitOptions, check_names
+from benchjson.options import LimitOptions, check_choice, check_names
 
 # Each with its own parameters.
 CRITERIA = {
@@ -15,8 +15,11 @@ CRITERIA = {
     "entropy": ("max_angle", "min_r2"),
     "sample-count": ("target_samples",),
 }
+FLUSHES = ("clean", "write", "none")
 GPU_MAX_NOISE = 0.005
 
+_CPU_MIN_TIME, _GPU_MIN_TIME = 0.3, 0.05  # a GPU has no slow periods to outlast
+_BATCH_TIME = 0.08  # a power-hungry kernel has lost the boost clock by then
 _LEAST_FOR_ENTROPY = 10  # two samples that tie would look settled
 
 
@@ -25,7 +28,7 @@ class Limits:
     """For all of a state's processes together. Times are seconds; ratios are fractions."""
 
     min_samples: int = 10
-    min_time: float = 0.3
+    min_time: float | None = None  # None: as suits the device
     max_noise: float | None = None  # None: 0.5% on a GPU; no limit on a CPU
     timeout: float = 15.0
     skip_time: float | None = None
@@ -34,6 +37,12 @@ class Limits:
     max_angle: float = 0.048  # degrees
     min_r2: float = 0.36
     throttle_threshold: float = 0.75
+    throttle_recovery_delay: float = 0.05
+    cold_warmup_runs: int = 1
+    cold_max_warmup_walltime: float | None = None
+    batch_target_time: float | None = None  # None: `min_time`, if that is given
+    flush: str = "clean"
+    trace: bool = True
     hang_limit: float | None = None  # None: 20 timeouts, and at least 30 s
     batch: bool = True
     profile: bool = False
@@ -41,13 +50,24 @@ class Limits:
     def __post_init__(self) -> None:
         if self.stopping_criterion not in list(CRITERIA):
             raise UsageError(f"stopping_criterion must be one of {', '.join(CRITERIA)}")
-        for name in ("min_samples", "target_samples"):
+        check_choice("flush", self.flush, FLUSHES)
+        for name in ("min_samples", "target_samples", "cold_warmup_runs"):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < 1:
                 raise UsageError(f"{name} must be a whole number of at least 1")
-        for name in (field.name for field in fields(self) if field.name != "stopping_criterion"):
+        for name in (field.name for field in fields(self) if field.type is not str):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise UsageError(f"{name} must be a number of at least 0")
+
+    def sampling_time(self, on_gpu: bool) -> float:
+        default = _GPU_MIN_TIME if on_gpu else _CPU_MIN_TIME
+        return default if self.min_time is None else self.min_time
+
+    @property
+    def batch_time(self) -> float:
+        """Above zero, since a batch is wanted even where no time is given for it."""
+        given = (self.batch_target_time, self.min_time, _BATCH_TIME)
+        return max(min(next(t for t in given if t is not None), self.timeout), 1e-9)
 
     @property
     def seconds_until_hung(self) -> float:
@@ -193,9 +213,8 @@ class ProcessStop:
                 # A target that the first met must not be claimed for processes that disagree.
                 met = first.stop_reason() in ("max-noise", "stable mean")
                 self._at_share = "even shares" if met else "stable noise"
-            self._time_due = max(
-                limits.min_time / (done + left), (limits.min_time - walltime) / left
-            )
+            min_time = limits.sampling_time(on_gpu)
+            self._time_due = max(min_time / (done + left), (min_time - walltime) / left)
         if self._at_share:
             self._samples_due = max(self._samples_due, len(earlier) // done)
         for sample in earlier:

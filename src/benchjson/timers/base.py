@@ -76,6 +76,7 @@ class BaseTimer(ABC):
         self.series = {self.main: Samples(self.main_name)}  # by tag
         self.samples = self.series[self.main].values
         self.probes: dict[str, float] = {}  # of the machine, by their names in a Replicate
+        self.further_walltime = 0.0  # what `finish` spent on samples
         self.notes: list[str] = []
         self._first_seconds = 0.0  # of the first call, if a cache could account for them
 
@@ -100,8 +101,11 @@ class BaseTimer(ABC):
     def begin(self) -> None:  # noqa: B027 (optional)
         """Before samples that are not interleaved."""
 
-    def finish(self, seconds: float, timeout: float) -> None:  # noqa: B027 (optional)
-        """Any measurement that follows the samples."""
+    def finish(self, seconds: float, batch_seconds: float) -> None:  # noqa: B027 (optional)
+        """Any further series, for `seconds`. `batch_seconds` is 0 where another process has it."""
+
+    def call_for_profiler(self, label: str) -> None:  # noqa: B027 (optional)
+        """One call, after `first_call`, that an outside profiler sees under this label."""
 
     def readings(self) -> dict[str, Reading]:
         """By tag. `results.pooling` says how those of several processes are joined."""

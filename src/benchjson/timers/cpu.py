@@ -61,7 +61,7 @@ class CpuTimer(BaseTimer):
     def begin(self) -> None:
         self._probing, self._tracks_memory = True, _forget_touched_memory()
 
-    def finish(self, seconds: float, timeout: float) -> None:
+    def finish(self, seconds: float, batch_seconds: float) -> None:
         if self._probing:
             found = {
                 "working_set": _touched_bytes() if self._tracks_memory else None,

@@ -8,7 +8,7 @@ from benchjson.suites.protocol import Work
 from benchjson.timers.base import BaseTimer
 from benchjson.timers.clock import Clocks
 from benchjson.timers.cpu import CpuTimer
-from benchjson.timers.cuda import CudaTimer
+from benchjson.timers.cuda.timer import CudaTimer
 from benchjson.timers.torch_gpu import TorchGpu
 
 MakeTimer = Callable[[Work, Limits], BaseTimer]

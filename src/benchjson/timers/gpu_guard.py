@@ -3,12 +3,12 @@
 import ctypes
 import os
 import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.suites.protocol import Work
+from benchjson.timers.torch_gpu import trace_gpus
 
 _ADVICE = 'add devices=["cuda"] to the benchmark, and put its data on state.device'
 
@@ -17,8 +17,14 @@ def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
     """Costs nothing unless this process has already used a GPU; then `call` runs once more."""
     torch = sys.modules.get("torch")
     through_torch = bool(torch and torch.cuda.is_initialized())
-    # torch also counts as initialized after merely listing the GPUs.
-    if not (_has_cuda_context() if sys.platform == "linux" else through_torch):
+    if not work.sync and (kind := _other_accelerator(torch)):
+        raise UsageError(
+            f"this cpu state's process holds tensors on {kind}, so its time may be only a launch; "
+            f"end the call with torch.{kind}.synchronize(), and pass sync=True to state.exec"
+        )
+    # torch also counts as initialized after merely listing the GPUs. ROCm has no CUDA driver.
+    asks_driver = sys.platform == "linux" and not (torch and torch.version.hip)
+    if not (has_cuda_context() if asks_driver else through_torch):
         return
     if through_torch:
         if work.before:
@@ -32,16 +38,20 @@ def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
         )
 
 
+def _other_accelerator(torch: Any) -> str | None:
+    if torch is None:
+        return None
+    if torch.xpu.is_initialized() and any(
+        map(torch.xpu.memory_allocated, range(torch.xpu.device_count()))
+    ):
+        return "xpu"
+    on_mps = torch.backends.mps.is_available() and torch.mps.current_allocated_memory()
+    return "mps" if on_mps else None
+
+
 def _launches_kernels(call: Callable[[], object]) -> bool:
-    """The profiler sees every library's kernels and copies, not only torch's."""
-    torch = sys.modules["torch"]
-    torch.cuda.synchronize()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
-            call()
-            torch.cuda.synchronize()
-        return any(event.device_type == torch.autograd.DeviceType.CUDA for event in trace.events())
+    sys.modules["torch"].cuda.synchronize()
+    return bool(trace_gpus(call))
 
 
 def gpu_synchronizer() -> Callable[[], object] | None:
@@ -61,7 +71,7 @@ def gpu_synchronizer() -> Callable[[], object] | None:
     accelerator = getattr(torch, "accelerator", None)  # MPS, XPU and the like, from torch 2.6
     if accelerator and accelerator.is_available():
         return accelerator.synchronize  # type: ignore[no-any-return]
-    return _loaded_driver().cuCtxSynchronize if _has_cuda_context() else None
+    return _loaded_driver().cuCtxSynchronize if has_cuda_context() else None
 
 
 def _loaded_driver() -> Any:
@@ -74,7 +84,13 @@ def _loaded_driver() -> Any:
         return None
 
 
-def _has_cuda_context() -> bool:
+def has_started_cuda() -> bool:
+    """Even by counting the GPUs. A forked child could then not use them."""
+    driver = _loaded_driver()
+    return driver is not None and driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0
+
+
+def has_cuda_context() -> bool:
     """Made by any library."""
     if (driver := _loaded_driver()) is None:
         return False

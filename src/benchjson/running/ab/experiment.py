@@ -80,7 +80,7 @@ def _check_fits_a_program(choices: Choices) -> None:
     given |= {name for own in choices.per_benchmark.values() for name in own}
     chosen = {"tag": choices.tags, "without": choices.without.scopes, "range": choices.letters}
     for name in sorted(given | {name for name, value in chosen.items() if value}):
-        flag = "no-batch" if name == "batch" else name.replace("_", "-")
+        flag = f"no-{name}" if name in ("batch", "trace") else name.replace("_", "-")
         raise UsageError(
             f"--{flag} cannot reach the program of --exec; put its own flag in the command"
         )

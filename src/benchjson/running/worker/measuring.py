@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from benchjson.running.messages import (
     Measured,
     OpenState,
     ProcessRun,
+    Profile,
     Skipped,
     TakeTurn,
     Turn,
@@ -23,7 +25,7 @@ from benchjson.stats.stopping import Limits, ProcessStop
 from benchjson.suites.protocol import Reading, Skip, Suite, Target, Work
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers.base import BaseTimer
-from benchjson.timers.clock import Clocks, UnixTime, until_settled
+from benchjson.timers.clock import MOST_WARM_UP, Clocks, UnixTime, until_settled
 from benchjson.timers.devices import open_device
 from benchjson.timers.isolation import clean_slate, hold_threads
 
@@ -33,7 +35,7 @@ _SETUP_SECONDS = 2.0
 _SECOND_SETUP_SECONDS = 5.0
 # Short enough that both sides meet the same slow period; long enough to refill the caches.
 _TURN_SECONDS = 0.0028
-_TURNS_BATCH_SECONDS = 0.01
+_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS = 0.01, 0.004
 
 
 class _TurnStop:
@@ -57,9 +59,11 @@ def measure_state(suite: Suite | Failed, request: Measure, clocks: Clocks) -> Pr
         stop = ProcessStop(limits, on_gpu, progress.samples, progress.walltime, progress.runs, left)
         timer.begin()
         _collect(timer, run, None if limits.profile else stop)
-        if not limits.profile:
-            timer.finish(limits.min_time / planned, limits.timeout / planned)
         run.final = left == 1 or progress.walltime + run.walltime > limits.timeout
+        if not limits.profile:
+            # One long batch shows what the GPU sustains, where several short ones would not.
+            share = min(limits.sampling_time(on_gpu), limits.timeout) / planned
+            timer.finish(share, limits.batch_time if run.final else 0.0)
 
     return _run_state(suite, request.target, limits, clocks, sample)
 
@@ -79,10 +83,17 @@ def serve_turns(
             asked = exchange(Turn(timer.turn_figure(own) if own else None))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
-        timer.finish(_TURNS_BATCH_SECONDS, request.limits.timeout)
+        timer.finish(_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS)
         run.final = False
 
     return _run_state(suite, request.target, request.limits, clocks, sample)
+
+
+def call_for_profiler(suite: Suite | Failed, request: Profile, clocks: Clocks) -> ProcessRun:
+    def call(timer: BaseTimer, run: Measured) -> None:
+        timer.call_for_profiler(request.label)
+
+    return _run_state(suite, request.target, request.limits, clocks, call)
 
 
 def _run_state(
@@ -109,6 +120,7 @@ def _run_state(
             _warm_up(timer, limits)
         run = Measured(timer.main, timer.series, setup=elapsed())
         sample(timer, run)
+        run.walltime += timer.further_walltime
         run.readings, run.replicate = timer.readings() | run.readings, timer.probes
         if timer.notes:
             run.readings[tags.NOTES] = Reading("; ".join(timer.notes), "Notes", hidden=True)
@@ -138,7 +150,13 @@ def failure_of(error: BaseException, target: Target, setup: float = 0.0) -> Skip
 
 def _warm_up(timer: BaseTimer, limits: Limits) -> None:
     timer.first_call()
-    latest = until_settled(timer.warm_up_sample, timer.clocks.fast)
+    now, cap = timer.clocks.fast, limits.cold_max_warmup_walltime or math.inf
+    deadline = now() + cap * 1e9
+    for _ in range(limits.cold_warmup_runs - 1):
+        if now() >= deadline:
+            break
+        timer.warm_up_sample()
+    latest = until_settled(timer.warm_up_sample, now, min(MOST_WARM_UP, (deadline - now()) / 1e9))
     timer.note_if_cached(latest)
     if limits.skip_time and latest < limits.skip_time:
         raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")

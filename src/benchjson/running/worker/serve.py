@@ -7,12 +7,13 @@ import os
 import platform
 import queue
 import random
-import signal
 import sys
 import threading
 from dataclasses import is_dataclass
 from typing import Any, cast
 
+from benchjson import deps
+from benchjson.errors import MissingDependencyError
 from benchjson.paths import is_inside, is_installed
 from benchjson.running.messages import (
     MARK,
@@ -20,41 +21,53 @@ from benchjson.running.messages import (
     CloseState,
     Exit,
     Failed,
+    Fork,
+    GpuInfo,
     Inspect,
     Inventory,
     ListStates,
     Measure,
     OpenState,
+    Preload,
     Prepare,
+    Profile,
+    Reap,
     Turn,
 )
-from benchjson.running.worker.measuring import measure_state, serve_turns
+from benchjson.running.worker import forking
+from benchjson.running.worker.measuring import call_for_profiler, measure_state, serve_turns
 from benchjson.sides.activation import ACTIVE, Relocator
 from benchjson.suites.files import load_suite
 from benchjson.suites.protocol import Label, Suite, Target
 from benchjson.suites.user_code import describe_failure
-from benchjson.timers import torch_gpu
+from benchjson.timers import nvml, torch_gpu
 from benchjson.timers.clock import Clocks
 from benchjson.timers.isolation import settle_imports
-
-_PR_SET_PDEATHSIG = 1
 
 
 class Channel:
     """Takes over stdin and stdout, so that a benchmark's own printing goes to stderr."""
 
     def __init__(self) -> None:
-        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._incoming = os.fdopen(os.dup(0), "rb")
         self._outgoing = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._next_line = self._read_line
+        # Linux ends a worker whose parent is gone, and one with a thread could not be forked.
+        if sys.platform != "linux":
+            requests = queue.SimpleQueue[bytes]()
+            threading.Thread(target=self._listen, args=[requests], daemon=True).start()
+            self._next_line = requests.get
+
+    def move_to(self, incoming: int, outgoing: int) -> None:
+        for pipe, stream in ((incoming, self._incoming), (outgoing, self._outgoing)):
+            os.dup2(pipe, stream.fileno(), inheritable=False)
 
     def receive(self) -> object:
         """The next request. One that cannot be understood is answered, and not returned."""
         while True:
-            line = self._requests.get()
+            line = self._next_line()
             try:
                 name, body = json.loads(line)
                 return _built(TYPES[name], body)
@@ -72,14 +85,18 @@ class Channel:
         self._outgoing.write(b"\n" + MARK + text.encode(errors="replace") + b"\n")
         self._outgoing.flush()
 
-    def _listen(self) -> None:
-        for line in self._incoming:
-            self._requests.put(line)
-        os._exit(0)  # the parent is gone
+    def _read_line(self) -> bytes:
+        if not (line := self._incoming.readline()):
+            os._exit(0)  # the parent is gone
+        return line
+
+    def _listen(self, requests: "queue.SimpleQueue[bytes]") -> None:
+        while True:
+            requests.put(self._read_line())
 
 
 def serve() -> None:
-    _protect_the_parent()
+    forking.protect_the_parent()
     channel, loader = Channel(), Loader()
     dismissed = False
 
@@ -111,10 +128,23 @@ def serve() -> None:
                 channel.send(
                     suite if isinstance(suite, Failed) else inspect_state(suite, once, Clocks())
                 )
+            case Profile() as profiled:
+                suite = loader.suite(profiled.target.file)
+                channel.send(call_for_profiler(suite, profiled, Clocks()))
+            case Preload() as shared:
+                for path in shared.files:
+                    loader.suite(path)
+                channel.send(forking.preload(shared))
+            case Fork() as wanted:
+                if answer := forking.fork(wanted, channel.move_to):
+                    channel.send(answer)
+            case Reap() as child:
+                channel.send(forking.reap(child))
             case Exit():
-                return  # by the ordinary way out, so that profilers write their traces
+                dismissed = True
             case other:
                 channel.refuse(type(other).__name__)
+    forking.exit_if_forked()  # or else by the ordinary way out, so that profilers write traces
 
 
 def _built(kind: Any, body: Any) -> Any:
@@ -122,17 +152,6 @@ def _built(kind: Any, body: Any) -> Any:
         return body
     types = {own.name: own.type for own in dataclasses.fields(kind)}
     return cast(Any, kind)(**{name: _built(types[name], value) for name, value in body.items()})
-
-
-def _protect_the_parent() -> None:
-    if sys.platform != "linux":
-        return
-    import ctypes
-
-    # The listening thread cannot act while a hung extension holds the GIL; the kernel can.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
-        file.write("1000")  # when memory runs out, lose this state and not the run
 
 
 class Loader:
@@ -189,10 +208,12 @@ class Loader:
             point.labels = {axis: self._as_original(v) for axis, v in point.labels.items()}
         if request.with_gpus and any("cuda" in listed.devices for listed in found.benchmarks):
             try:
-                found.gpus, found.no_gpu_reason = torch_gpu.find_gpus()
+                with contextlib.suppress(MissingDependencyError):
+                    deps.require("torch")
+                found.gpus, found.no_gpu_reason, found.versions = forking.in_child(_gpus)
             except Exception as error:
                 return Failed(describe_failure(error))
-        found.versions = _versions(bool(found.gpus))
+        found.versions = _versions() | found.versions
         places = [os.getcwd(), *map(os.path.dirname, request.files)]
         found.local_code = _local_code(
             [*places, self._side.layout.tree, self._side.layout.built] if self._side else places
@@ -219,12 +240,17 @@ def _local_code(directories: list[str]) -> list[str]:
     ]
 
 
-def _versions(has_gpu: bool) -> dict[str, str]:
+def _versions() -> dict[str, str]:
     versions = {"python": f"{platform.python_implementation()} {platform.python_version()}"}
     for package in ("numpy", "torch", "triton"):
         if version := getattr(sys.modules.get(package), "__version__", None):
             versions[package] = str(version)
-    if has_gpu:
-        found = {"cuda": sys.modules["torch"].version.cuda, "driver": torch_gpu.driver_version()}
-        versions |= {name: version for name, version in found.items() if version}
     return versions
+
+
+def _gpus() -> tuple[list[GpuInfo], str, dict[str, str]]:
+    """Asking starts CUDA, after which a process can no longer be forked."""
+    gpus, reason = torch_gpu.find_gpus()
+    cuda = getattr(getattr(sys.modules.get("torch"), "version", None), "cuda", None)
+    versions = {"cuda": cuda, "driver": nvml.driver_version()} if gpus else {}
+    return gpus, reason, {name: version for name, version in versions.items() if version}
