@@ -19,6 +19,7 @@ _PACKAGES = {
     "platformdirs": ("platformdirs", "keeping builds between runs"),
     "portalocker": ("portalocker", "keeping simultaneous runs apart"),
     "pynvml": ("nvidia-ml-py", "GPU clocks and throttling"),
+    "pytest": ("pytest", "pytest-benchmark and CodSpeed suites"),
     "tomli": ("tomli", "reading configuration files on Python 3.10"),
     "torch": ("torch", "CUDA timing and tensors"),
     "tqdm": ("tqdm", "progress bars"),

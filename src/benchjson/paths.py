@@ -7,6 +7,10 @@ from itertools import takewhile
 PathLike = str | os.PathLike[str]
 
 OUR_CODE = os.path.dirname(os.path.abspath(__file__))
+PYTEST_CONFIGURATIONS = (
+    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
 
 
 def path_text(path: PathLike | None) -> str | None:

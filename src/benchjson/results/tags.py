@@ -127,3 +127,13 @@ def known_hint(tag: str) -> str | None:
     if tag in ITEM_RATES:
         return "item_rate"
     return "frequency" if tag == CLOCK_RATE else None
+
+
+def own_tag(name: str) -> str:
+    """For a figure that another harness's benchmark reports."""
+    is_taken = name.startswith(("nv/", "bj/")) or name in ("time", "gpu", "batch", "cpu")
+    return CUSTOM_PREFIX + name if is_taken else name
+
+
+def rate_hint(name: str) -> str | None:
+    return "item_rate" if name.lower().endswith(("/s", "/sec", "per_second", "per_sec")) else None

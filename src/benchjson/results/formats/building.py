@@ -36,6 +36,7 @@ from benchjson.results.summaries import (
     make_statistics,
     state_name,
 )
+from benchjson.results.tags import rate_hint as rate_hint
 from benchjson.results.view import Axes
 from benchjson.stats.evidence import Replicate
 from benchjson.stats.summary import describe
@@ -104,8 +105,7 @@ def calls_and_walltime(calls: int, mean: float) -> list[Summary]:
 
 def own_figure(name: str, value: Scalar, hint: str | None = None, hidden: bool = False) -> Summary:
     """A counter or the like. `--metric` knows it by its name, unless that is taken."""
-    is_taken = name.startswith(("nv/", "bj/")) or name in ("time", "gpu", "batch", "cpu")
-    return make_number(tags.CUSTOM_PREFIX + name if is_taken else name, value, name, hint, hidden)
+    return make_number(tags.own_tag(name), value, name, hint, hidden)
 
 
 def counter(
@@ -130,10 +130,6 @@ def sampled_counter(name: str, hint: str | None, values: Sequence[float]) -> lis
         return counter(name, hint, len(values), values[0], 0.0)
     found = describe(values)
     return counter(name, hint, len(values), found["mean"], found.get("stdev"))
-
-
-def rate_hint(name: str) -> str | None:
-    return "item_rate" if name.lower().endswith(("/s", "/sec", "per_second", "per_sec")) else None
 
 
 def number_or_text(text: str) -> Scalar:
