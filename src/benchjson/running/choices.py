@@ -18,6 +18,7 @@ from benchjson.results.selection import (
     selection_of,
 )
 from benchjson.results.view import without_axis
+from benchjson.running.expressions import Expression
 from benchjson.running.messages import Inventory
 from benchjson.suites.protocol import MAX_STATES, THREADS_AXIS, Label, ListedBenchmark, ListedPoint
 
@@ -26,6 +27,8 @@ class Choices:
     def __init__(self, options: StateOptions) -> None:
         self.selection, self.letters = selection_of(options), options.get("letters")
         self.tags = _listed(options.get("tags", ()))
+        self.keyword = Expression("-k", options.get("keyword") or "")
+        self.marker = Expression("-m", options.get("marker") or "")
         removals = map(_removal, _listed(options.get("without", ())))
         self.without = Selection(tuple(removals), ("--without", "--without"))
         names = BenchmarkOptions.__annotations__
@@ -41,6 +44,13 @@ class Choices:
     @property
     def may_use_gpus(self) -> bool:
         return self.shared.get("devices") != "cpu" or bool(self.per_benchmark)
+
+    def expressions_hold(self, benchmark: str, point: ListedPoint) -> bool:
+        """As in pytest, a word of -k is a part of any name, and one of -m is a whole tag."""
+        names = (*(point.keywords or [benchmark]), *point.tags)
+        return self.marker.holds(point.tags.__contains__) and self.keyword.holds(
+            lambda word: any(word.lower() in name.lower() for name in names)
+        )
 
     def options_for(self, benchmark: str, index: int) -> BenchmarkOptions:
         options = self.shared.copy()

@@ -37,7 +37,7 @@ from benchjson.suites.protocol import (
 class PlannedState(Struct):
     target: Target
     device_id: int
-    axes: dict[str, Label]  # as the result has them: with threads, and of one type per axis
+    axes: dict[str, Label]  # as the result has them; our own suites' have threads and one type each
     tags: list[str]
     limits: Limits
     isolate: bool
@@ -122,9 +122,18 @@ def _plan_benchmark(
     chosen = chosen_devices(listed.devices, options.pop("devices", None), found)
     counts = options.pop("threads", None) or listed.threads
     counts = [counts] if isinstance(counts, int) else counts
+    if any(THREADS_AXIS in point.labels for point in listed.points):
+        if counts:
+            raise UsageError(f"{name} has its own parameter 'threads'; choose with -a threads=...")
+    elif not counts and any(spec.name == THREADS_AXIS for s in scopes for spec in s.axes):
+        counts = [1]
     limits = make_limits(listed.limits, options, name)
+    settings: list[dict[str, Label]] = [{THREADS_AXIS: n} for n in counts] or [{}]
     declared = [
-        ListedPoint(p.labels | {THREADS_AXIS: n}, p.tags) for p in listed.points for n in counts
+        ListedPoint(point.labels | setting, point.tags)
+        for point in listed.points
+        if choices.expressions_hold(name, point)
+        for setting in settings
     ]
     pow2 = list(listed.pow2_axes)
     points: dict[frozenset[tuple[str, Label]], ListedPoint] = {}
@@ -138,7 +147,7 @@ def _plan_benchmark(
         points |= {frozenset(point.labels.items()): point for point in scoped}
 
     values: dict[str, set[Label]] = {}
-    for point in (*declared, *points.values()):
+    for point in (*listed.points, *declared, *points.values()):
         for axis, label in point.labels.items():
             values.setdefault(axis, set()).add(label)
     types = {axis: axis_type(labels) for axis, labels in values.items()}
@@ -146,21 +155,22 @@ def _plan_benchmark(
     for device in chosen:
         for point in points.values():
             labels = dict(point.labels)
-            threads = int(labels.pop(THREADS_AXIS))
+            threads = int(labels.pop(THREADS_AXIS)) if counts else 1
             if threads < 1:
                 raise UsageError(f"threads is {threads}; give a count of at least 1")
+            typed = {axis: PARSERS[types[axis]](label) for axis, label in point.labels.items()}
             states.append(
                 PlannedState(
                     Target(listed.file, listed.name, labels, device, threads),
                     devices[device].id,
-                    {axis: PARSERS[types[axis]](label) for axis, label in point.labels.items()},
+                    typed if listed.threads else dict(point.labels),
                     point.tags,
                     limits,
                     listed.isolate,
                     found.no_gpu_reason if device == "cuda" else None,
                 )
             )
-    exact = [a for a in dict.fromkeys(pow2) if all(_is_power_of_two(v) for v in values[a])]
+    exact = [a for a in dict.fromkeys(pow2) if all(map(_is_power_of_two, values.get(a, ())))]
     return PlannedBenchmark(name, index, exact, states)
 
 

@@ -14,6 +14,7 @@ THREADS_AXIS = "threads"
 class ListedPoint:
     labels: dict[str, Label]
     tags: list[str]
+    keywords: list[str] = field(default_factory=list)  # what -k searches, if not its benchmark
 
 
 @dataclass
@@ -24,6 +25,7 @@ class ListedBenchmark:
     pow2_axes: list[str]
     closed_axes: list[str]  # their values are objects, so -a can only choose among them
     devices: list[str]
+    # Empty for another harness's: its states get exactly the axes that its own files give them.
     threads: list[int]
     isolate: bool
     limits: dict[str, Any]  # fields of Limits
