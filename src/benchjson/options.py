@@ -66,6 +66,8 @@ class BenchmarkOptions(LimitOptions, total=False):
 
 class StateOptions(BenchmarkOptions, Filters, total=False):
     tags: Sequence[str]
+    keyword: str | None
+    marker: str | None
     letters: str | None
     without: Iterable[str]
     per_benchmark: Mapping[str, BenchmarkOptions] | None

@@ -43,8 +43,9 @@ def run(
 ) -> RunReport:
     """Measure the benchmarks in files and directories, and write the result.
 
-    `options` choose states (`benchmarks`, `axes`, `tags`, `letters`, `without`, `devices`,
-    `threads`) and set bench-run's limits (`min_time=2`, `batch=False`), with ratios as fractions.
+    `options` choose states (`benchmarks`, `axes`, `tags`, `keyword`, `marker`, `letters`,
+    `without`, `devices`, `threads`) and set bench-run's limits (`min_time=2`, `batch=False`), with
+    ratios as fractions.
     `per_benchmark` maps a benchmark pattern to devices, threads and limits for it alone.
     """
     check_names(options, StateOptions)

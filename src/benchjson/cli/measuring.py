@@ -18,6 +18,8 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--tag", dest="tags", action="append", default=[], help="states with this tag; repeatable"
     )
+    group.add_argument("-k", dest="keyword", metavar="EXPR", help="by parts of names, as in pytest")
+    group.add_argument("-m", dest="marker", metavar="EXPR", help="by marks or tags, as in pytest")
     group.add_argument(
         "--without",
         action="append",

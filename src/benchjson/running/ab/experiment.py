@@ -79,6 +79,9 @@ def _check_fits_a_program(choices: Choices) -> None:
     given = {name for name, value in choices.shared.items() if value is not None} - {"hang_limit"}
     given |= {name for own in choices.per_benchmark.values() for name in own}
     chosen = {"tag": choices.tags, "without": choices.without.scopes, "range": choices.letters}
+    for expression in (choices.keyword, choices.marker):
+        if expression.text:
+            raise UsageError(f"{expression.flag} cannot reach --exec; put it in the command")
     for name in sorted(given | {name for name, value in chosen.items() if value}):
         flag = f"no-{name}" if name in ("batch", "trace") else name.replace("_", "-")
         raise UsageError(
