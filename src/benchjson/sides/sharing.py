@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchjson.errors import Warnings, some_of
-from benchjson.paths import is_inside
+from benchjson.paths import PYTEST_CONFIGURATIONS, is_inside
 from benchjson.sides import trees
 from benchjson.sides.definitions import Module
 from benchjson.sides.git import OUR_OUTPUT
@@ -16,6 +16,8 @@ from benchjson.sides.side import Side
 Lines = Mapping[str, Collection[int]]  # by path
 
 _BENCHMARK_FOLDER = re.compile(r"(micro)?bench(es|marks?|marking)?|perf", re.IGNORECASE)
+_PYTEST_FOLDER = re.compile(rf"{_BENCHMARK_FOLDER.pattern}|tests?", re.IGNORECASE)
+_PYTEST_FILE = re.compile(rb"\bpytest\b|\bdef test|[(,]\s*(codspeed_)?benchmark\s*[,:)]")
 # Any other file there may be code, such as a kernel or a script, so each side keeps its own.
 _SHARED = re.compile(
     r"(?<!CMakeLists)\.(py|json|jsonl|ya?ml|csv|tsv|txt|xml|np[yz]|pt|pkl|parquet|bin|dat|gz|zip)$"
@@ -35,6 +37,10 @@ def _source_at(path: str) -> bytes | None:
     return Path(path).read_bytes() if path.endswith(".py") else b""
 
 
+def _conftests(path: str) -> list[str]:
+    return [str(folder / "conftest.py") for folder in Path(path).parents]
+
+
 class SharedFiles:
     """Making one lays today's files over both sides' trees. Paths are relative to those."""
 
@@ -44,6 +50,7 @@ class SharedFiles:
         self.paths: set[str] = set()  # of all that both sides share
         self._changed: dict[str, _Versions] = {}
         self._split: list[str] = []
+        self._earlier_conftests: list[str] = []
         found: dict[str, str] = {}  # the directory that has today's version of each
         folders: dict[str, str] = {}
         for file in files if not sides[0].is_in_place else ():
@@ -52,9 +59,14 @@ class SharedFiles:
             if home := max(homes, key=len, default=None):
                 found[path := os.path.relpath(real, home)] = home
                 self.benchmarks[file] = path
-                named = (
-                    p for p in reversed(Path(path).parents) if _BENCHMARK_FOLDER.fullmatch(p.name)
-                )
+                # These are read to find benchmarks, which is no use of a side's own code.
+                names = (*PYTEST_CONFIGURATIONS, "conftest.py")
+                self.paths |= {str(p / name) for p in Path(path).parents for name in names}
+                pattern = _BENCHMARK_FOLDER
+                if _PYTEST_FILE.search(Path(real).read_bytes()):
+                    pattern = _PYTEST_FOLDER  # a test's helpers and data lie among the other tests
+                    found |= {p: home for p in _conftests(path) if Path(home, p).is_file()}
+                named = (p for p in reversed(Path(path).parents) if pattern.fullmatch(p.name))
                 if outermost := next(named, None):
                     folders[str(outermost)] = home
         self.folders = list(folders)
@@ -121,7 +133,7 @@ class SharedFiles:
             lines, load = set(timed.get(copy, ())), ref.loads.get(copy)
             if not ((lines or load) and versions.ref and versions.cmp):
                 continue
-            is_benchmark = path in self.benchmarks.values()
+            is_benchmark = path in self.benchmarks.values() or Path(path).name == "conftest.py"
             if load and (load.process == "child" or load.kind != "import") and not is_benchmark:
                 lines.add(0)
             before, after, today = (Module(version or b"") for version in versions)
@@ -144,9 +156,15 @@ class SharedFiles:
             return os.path.relpath(path, ref.tree) not in self.paths
         return is_inside(path, ref.built)
 
-    def use_earlier(self, file: str) -> bool:
-        """Give ref its own version of a benchmark file, if it has another."""
-        versions = self._changed.get(path := self.benchmarks.get(file, ""))
+    def use_earlier(self, file: str, failure: str = "") -> bool:
+        """Give ref its own version of a benchmark file that failed there, if it has another."""
+        path = self.benchmarks.get(file, "")
+        for conftest in _conftests(path):
+            own = self._changed.get(conftest)
+            if own and own.ref and conftest in self.paths and "conftest.py" in failure:
+                self._restore(self._sides[0], conftest, own.ref)
+                self._earlier_conftests.append(conftest)
+        versions = self._changed.get(path)
         if not (versions and versions.ref and versions.ref != versions.today):
             return False
         self._restore(self._sides[0], path, versions.ref)
@@ -194,6 +212,9 @@ class SharedFiles:
         if used:
             text = f"both sides use today's {some_of(used)}, as part of the benchmarks"
             warnings.add("shared code", text)
+        if self._earlier_conftests:
+            text = f"ref cannot import today's {some_of(self._earlier_conftests)}, and runs its own"
+            warnings.add("shared code", f"{text}; check that both give the same inputs")
         if self._split:
             text = (
                 f"the timed code in {some_of(self._split)} has changed, so each side runs its own"

@@ -7,9 +7,11 @@ from benchjson.errors import UsageError
 from benchjson.paths import PathLike
 from benchjson.suites.decorator.benchmark import DecoratorSuite
 from benchjson.suites.protocol import Suite
+from benchjson.suites.pytest_suite.finding import without_passed_over
+from benchjson.suites.pytest_suite.suite import PytestSuite
 from benchjson.suites.user_code import package_root
 
-KINDS: tuple[type[Suite], ...] = (DecoratorSuite,)  # the last also gets what none claims
+KINDS: tuple[type[Suite], ...] = (PytestSuite, DecoratorSuite)  # the last gets what none claims
 
 
 def find_benchmark_files(paths: Sequence[PathLike]) -> list[str]:
@@ -17,8 +19,11 @@ def find_benchmark_files(paths: Sequence[PathLike]) -> list[str]:
     found = []
     for path in (os.fspath(path) for path in paths):
         if os.path.isdir(path):
-            if not (inside := sorted(_search(path))):
-                raise UsageError(f"{path}: no Python file here uses @benchjson.benchmark")
+            if not (inside := without_passed_over(sorted(_search(path)))):
+                raise UsageError(
+                    f"{path}: no Python file here uses @benchjson.benchmark, pytest-benchmark, "
+                    "CodSpeed or asv"
+                )
             found += inside
         elif not os.path.isfile(path):
             raise UsageError(f"{path}: No such file or directory; check the path")
@@ -65,7 +70,8 @@ def import_groups(files: list[str]) -> list[list[str]]:
 
 
 def load_suite(path: str, seen_as: str) -> Suite:
-    return next((kind for kind in KINDS[:-1] if kind.claims(path)), KINDS[-1])(path, seen_as)
+    kind = next((kind for kind in KINDS[:-1] if kind.claims(seen_as)), KINDS[-1])
+    return kind(path, seen_as)
 
 
 def _search(root: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from benchjson.sides.activation import add_import_root
 from benchjson.suites.protocol import CheckFailed
 
 _LONGEST_MESSAGE = 400
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def package_root(path: str) -> str:
@@ -69,7 +70,7 @@ def describe_failure(error: BaseException) -> str:
     lines = [
         f" ({os.path.basename(frame.filename)}:{frame.lineno})"
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((OUR_CODE + os.sep, "<"))
+        if not frame.filename.startswith((OUR_CODE + os.sep, _STANDARD_LIBRARY, "<"))
         and not is_installed(frame.filename)
         and "importlib" not in frame.filename
     ]
