@@ -45,7 +45,7 @@ class BenchmarkPairs:
         self._from_earlier = {
             file: failure
             for file, failure in listings[0].items()
-            if isinstance(failure, Failed) and workers.shared.use_earlier(file)
+            if isinstance(failure, Failed) and workers.shared.use_earlier(file, failure.reason)
         }
         self._end_alone = workers.inspect(self.ref_states)
         run, threads = new_run_id(), [state.target.threads for state in plan.states]
