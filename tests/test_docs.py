@@ -148,7 +148,7 @@ def test_python_blocks(project, page):
     for code in blocks(page, "python"):
         if "import torch" in code:
             pytest.importorskip("torch")
-        if "@bj.benchmark" in code:
+        if "@bj.benchmark" in code or "def test_" in code:
             Path("example.py").write_text(code, encoding="utf-8")
             assert not benchjson.run("example.py", profile=True, devices="cpu").failed
         else:
