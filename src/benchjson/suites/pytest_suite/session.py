@@ -74,7 +74,7 @@ class Session:
             self._config = config = _configure(first_file, self._plugin)
             self._session = pytest.Session.from_config(config)
             config._do_configure()
-        for name in ("lfplugin", "nfplugin"):  # they would write to the project's .pytest_cache
+        for name in ("lfplugin", "nfplugin", "stepwise"):  # they would write to .pytest_cache
             config.pluginmanager.set_blocked(name)
         config.hook.pytest_sessionstart(session=self._session)
         # Ahead of the wait for other threads, which a fixture's teardown may have to stop.
