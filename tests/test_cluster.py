@@ -332,3 +332,13 @@ def test_gpus_are_had_alone_and_beside_each_other():
         assert is_free(tasks.beside_others("GPU-test-b", refuse))
         assert not is_free(tasks.beside_others("GPU-test-a", refuse))
         assert not is_free(tasks.whole_machine(refuse))
+
+
+def test_a_pytest_suite_takes_its_configuration_along(cluster, command):
+    cluster.add_workers("")
+    suite("def bench_it(benchmark, n):\n    benchmark(int, n)", "tests/unit/test_it.py")
+    suite("import pytest\n@pytest.fixture\ndef n(): return 1", "tests/conftest.py")
+    Path("tests/pytest.ini").write_text("[pytest]\npython_functions = bench_*")
+    outcome = command("run", "tests", "--cluster", cluster.address, *FLAGS, "-o", "out.json")
+    assert outcome.status == 0, outcome.err
+    assert not states_of("out.json")["unit/test_it.py::bench_it "]["is_skipped"]

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from benchjson.errors import UsageError
-from benchjson.paths import is_inside
+from benchjson.paths import PYTEST_CONFIGURATIONS, is_inside
 from benchjson.sides.projects import ASIDE
 from benchjson.sides.side import Side
 from benchjson.suites.files import files_below
+from benchjson.suites.pytest_suite.finding import holds_benchmarks
 
 MAX_BYTES = 64 << 20
 _CODE = (".py", ".so")
@@ -41,7 +43,7 @@ def make_bundle(
 ) -> tuple[Bundle, str]:
     """The bundle, and its root here. `local_code` is the project's modules that were imported."""
     here = os.getcwd()
-    paths = [*benchmark_files, *_beside(benchmark_files)]
+    paths = [*benchmark_files, *_beside(benchmark_files), *_for_pytest(benchmark_files, here)]
     local_code = [*local_code, *_importable(side, local_code)]
     for path in local_code:
         paths += (
@@ -84,6 +86,14 @@ def _importable(side: Side, imported: Sequence[str]) -> Iterator[str]:
             if is_code and entry.name not in names and not ASIDE.match(entry.name + os.sep):
                 names.add(entry.name)
                 yield entry.path
+
+
+def _for_pytest(benchmark_files: Sequence[str], here: str) -> Iterator[str]:
+    """Its configuration decides the tests' names as well."""
+    for file in filter(holds_benchmarks, benchmark_files):
+        for folder in (p for p in Path(file).parents if is_inside(str(p), here)):
+            paths = (str(folder / name) for name in (*PYTEST_CONFIGURATIONS, "conftest.py"))
+            yield from filter(os.path.isfile, paths)
 
 
 def _beside(benchmark_files: Sequence[str]) -> Iterator[str]:
