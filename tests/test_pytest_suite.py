@@ -274,7 +274,8 @@ def test_selection_in_a_mixed_project():
     write(
         b__test_it="""
         @pytest.mark.parametrize("n", [1, pytest.param(2, id="big", marks=pytest.mark.slow)])
-        def test_sum(benchmark, n): ...
+        def test_sum(benchmark, n):
+            benchmark(str, "benchjson")
         """
     )
     name = "b/test_it.py::test_sum"

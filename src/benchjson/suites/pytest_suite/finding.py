@@ -19,13 +19,15 @@ def holds_benchmarks(path: str) -> bool:
     if file.name in ("conftest.py", "__init__.py"):
         return False
     text = _read(file)
-    if "benchjson" in text and not _MARK.search(text) and defines_benchmarks(path):
+    functions = _functions(text)
+    # A call of the fixture looks just like one of our decorator.
+    is_plain = _MARK.search(text) or any("benchmark" in parameters for _, parameters in functions)
+    if "benchjson" in text and not is_plain and defines_benchmarks(path):
         return False
     conftests = "\n".join(_read(folder / "conftest.py") for folder in _folders(file))
     if "benchmark" not in text + conftests + file.parent.name:
         return False
     fixtures = _timing_fixtures(f"{conftests}\n{text}")
-    functions = _functions(text)
     users = [name for name, parameters in functions if parameters & fixtures]
     if _is_collected(file):
         # A hook, a fixture or a base class may make a benchmark of a test that does not say so.
