@@ -29,6 +29,7 @@ class Inventory:
     gpus: list[GpuInfo] = field(default_factory=list)
     no_gpu_reason: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    uses_gpu: bool = False  # as Preloaded has it
     local_code: list[str] = field(default_factory=list)  # imported modules that are not installed
 
 
@@ -116,12 +117,37 @@ class Preload:
 
     files: list[str]  # of benchmarks
     modules: list[str]
+    own: list[str] = field(default_factory=list)  # top-level modules that must not be imported
+    differing: list[str] = field(default_factory=list)  # variables that its children will set
+    set_by_sides: dict[str, str | None] = field(default_factory=dict)  # as they were imported
 
 
 @dataclass
 class Preloaded:
     can_fork: bool
     uses_gpu: bool  # importing has put something there, which no later set-up allocates anew
+    refused: list[str]  # packages that tried to import one of `own`
+    reads_variables: bool  # of those that differ, or that the sides set
+
+
+@dataclass
+class ListModules:
+    """Gets Modules."""
+
+
+@dataclass
+class Modules:
+    installed: dict[str, str]  # files by name; the standard library's too
+    own: list[str]  # top-level names of all others
+    variables: dict[str, str]  # that have been set since the worker began
+
+
+@dataclass
+class SideSettings:
+    variables: dict[str, str | None] = field(default_factory=dict)  # None: unset it
+    directory: str = ""
+    sitecustomize: str = ""  # empty: the worker stays what its parent is
+    is_checked: bool = False  # what the parent has imported need not be logged again
 
 
 @dataclass
@@ -130,6 +156,7 @@ class Fork:
 
     parent: int
     pipes: list[int]  # the parent's descriptors of the new worker's input and output
+    side: SideSettings
 
 
 @dataclass
@@ -206,7 +233,7 @@ TYPES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
-        *(Profile, Preload, Fork, Reap, Preloaded, Child),
+        *(Profile, Preload, Fork, Reap, Preloaded, Child, ListModules, Modules),
         *(Inventory, Turn, Inspected, Measured, Skipped, Failed, Counters),
     )
 }

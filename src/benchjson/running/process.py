@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Raw
 
 from benchjson.errors import UsageError
-from benchjson.running.messages import MARK, TYPES, Child, Exit, Failed, Fork, Reap
+from benchjson.running.messages import MARK, TYPES, Child, Exit, Failed, Fork, Reap, SideSettings
 from benchjson.sides import processes
 
 # Each library reads its variable once, on loading, so a worker serves one thread count.
@@ -82,12 +82,13 @@ class Worker:
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def fork(self) -> "Worker | None":
+    def fork(self, side: SideSettings | None = None) -> "Worker | None":
         """A copy of this worker, which must outlive it. None where that would not be safe."""
         (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
         streams = os.fdopen(ours_out, "wb"), os.fdopen(ours_in, "rb")
+        request = Fork(os.getpid(), [theirs_in, theirs_out], side or SideSettings())
         try:
-            answer = self.ask(Fork(os.getpid(), [theirs_in, theirs_out]), _EXIT_SECONDS)
+            answer = self.ask(request, _EXIT_SECONDS)
         finally:
             os.close(theirs_in)
             os.close(theirs_out)
@@ -136,6 +137,10 @@ class Worker:
         )
 
     @property
+    def is_forked(self) -> bool:
+        return isinstance(self._process, _Forked)
+
+    @property
     def has_answered(self) -> bool:
         return not self._replies.empty()
 
@@ -151,6 +156,11 @@ class Worker:
             self.freeze(False)
             self.send(Exit())
             self._dismissed = True
+
+    def discard(self) -> None:
+        """For a worker that has run none of the user's code, and so has nothing to clean up."""
+        self._busy = True
+        self._kill()
 
     def close(self) -> None:
         try:

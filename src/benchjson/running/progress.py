@@ -41,22 +41,23 @@ def run_progress(
 
 
 @contextlib.contextmanager
-def ab_progress(budget: float, show: bool) -> Iterator[Callable[[int, int | None], None]]:
+def ab_progress(show: bool) -> Iterator[Callable[[int, int | None, float], None]]:
     """A bar on a terminal; in a log, a line at each interim check."""
     if not show:
-        yield lambda pairs, open_rows: None
+        yield lambda pairs, open_rows, budget: None
         return
     began, shown = time.monotonic(), list[int | None]([-1])
     layout = "{desc} |{bar}| {n:.0f} of at most {total:.0f} s"
     watched = sys.stderr.isatty()
     with deps.require("tqdm").tqdm(
-        total=budget, bar_format=layout, leave=False, disable=not watched
+        total=1, delay=0.01, bar_format=layout, leave=False, disable=not watched
     ) as bar:
 
-        def on_progress(pairs: int, open_rows: int | None) -> None:
+        def on_progress(pairs: int, open_rows: int | None, budget: float) -> None:
             elapsed = time.monotonic() - began
             text = f"pair {pairs + 1}" + (f", {open_rows} still UNSURE" if open_rows else "")
             if watched:
+                bar.total = budget
                 bar.set_description_str(text, refresh=False)
                 bar.update(min(elapsed, budget) - bar.n)
             elif open_rows != shown[0]:

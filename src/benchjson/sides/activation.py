@@ -65,7 +65,7 @@ class Relocator:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.process = "child"  # a worker says otherwise
-        self._logged = {layout.log}
+        self.logged = {layout.log}
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
@@ -143,8 +143,8 @@ class Relocator:
             self.log("missing", spec.origin or "", name)
 
     def log(self, kind: str, path: str, name: str = "") -> None:
-        if path and path not in self._logged:
-            self._logged.add(path)
+        if path and path not in self.logged:
+            self.logged.add(path)
             try:
                 file = os.open(self.layout.log, os.O_WRONLY | os.O_APPEND)
                 os.write(file, os.fsencode(f"{self.process}\t{kind}\t{name}\t{path}\0"))

@@ -57,6 +57,10 @@ class Side(Struct, kw_only=True):
         return os.path.join(self.home, "built")
 
     @property
+    def sitecustomize(self) -> str:
+        return os.path.join(self.home, "startup", "sitecustomize.py")
+
+    @property
     def is_in_place(self) -> bool:
         return self.tree == self.original
 
@@ -84,7 +88,7 @@ class Side(Struct, kw_only=True):
         Path(self.layout.log).touch()
         startup.mkdir()
         source = Path(activation.__file__).read_text("utf-8")
-        script = startup / "sitecustomize.py"
+        script = Path(self.sitecustomize)
         script.write_text(f"{source}\nactivate(Layout(**{vars(self.layout)!a}))\n", "utf-8")
         if os.environ.get("PYTHONDONTWRITEBYTECODE"):  # or every child would compile it
             py_compile.compile(str(script))

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.suites.protocol import Reading, Work
-from benchjson.timers.clock import Clocks
+from benchjson.timers.clock import LEAST_WARM_UP, Clocks
 from benchjson.timers.laziness import refuse_lazy
 
 CACHED = "the first call was far slower, so its result may have been cached: clear that in before="
@@ -68,6 +68,9 @@ class BaseTimer(ABC):
 
     main: str  # the tag of the series that `sample` gives
     main_name: str
+    least_warm_up = LEAST_WARM_UP  # seconds
+    # Short enough that both sides meet the same slow period; long enough to refill the caches.
+    turn_seconds = 0.0028
 
     def __init__(self, work: Work, clocks: Clocks) -> None:
         self.work = work
@@ -97,6 +100,9 @@ class BaseTimer(ABC):
     @abstractmethod
     def turn_figure(self, samples: list[float]) -> float:
         """What stands for the few samples of one interleaved turn."""
+
+    def prepare_turns(self) -> None:  # noqa: B027 (optional)
+        """Before the first call, if the samples will be interleaved."""
 
     def begin(self) -> None:  # noqa: B027 (optional)
         """Before samples that are not interleaved."""

@@ -17,6 +17,7 @@ _LARGEST_SLEW = 500e-6
 
 # Long enough to hide the clock's cost; short enough for some blocks to dodge every interruption.
 BLOCK_SECONDS = 1e-3
+TURN_BLOCK_SECONDS = 0.2e-3  # in a turn, which is itself far shorter than a slow period
 LEAST_WARM_UP = 0.008
 MOST_WARM_UP = 0.5
 
@@ -82,12 +83,15 @@ class BlockSize:
 
 
 def until_settled(
-    sample: Callable[[], float], now: Callable[[], int], most_seconds: float = MOST_WARM_UP
+    sample: Callable[[], float],
+    now: Callable[[], int],
+    most_seconds: float = MOST_WARM_UP,
+    least_seconds: float = LEAST_WARM_UP,
 ) -> float:
     """Sample until the times stop falling, within a cap. Returns the latest."""
     start = now()
     times: list[float] = []
-    check_at = LEAST_WARM_UP
+    check_at = least_seconds
     while True:
         times.append(sample())
         elapsed = (now() - start) / 1e9

@@ -14,7 +14,7 @@ from benchjson.results import tags
 from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 from benchjson.suites.protocol import Work
 from benchjson.timers.base import BaseTimer, ManualTimer
-from benchjson.timers.clock import BlockSize, Clocks
+from benchjson.timers.clock import TURN_BLOCK_SECONDS, BlockSize, Clocks
 from benchjson.timers.gpu_guard import refuse_gpu_work
 from benchjson.timers.laziness import refuse_lazy
 
@@ -57,6 +57,10 @@ class CpuTimer(BaseTimer):
         seconds = self._block()
         self._core_times += (_time_core(self.clocks.fast) for _ in range(_PROBES_PER_BLOCK))
         return seconds
+
+    def prepare_turns(self) -> None:
+        self._size = BlockSize(TURN_BLOCK_SECONDS)
+        self.least_warm_up, self.turn_seconds = 5 * TURN_BLOCK_SECONDS, 2.5 * TURN_BLOCK_SECONDS
 
     def begin(self) -> None:
         self._probing, self._tracks_memory = True, _forget_touched_memory()

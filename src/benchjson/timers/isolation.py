@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,9 @@ from typing import Any
 
 from benchjson import deps
 from benchjson.errors import MissingDependencyError
+
+# Sizes in bytes, and how many: for Python's own pools, for malloc's bins, and for the heap's end.
+_PADDING = ((range(1, 480), 0, 600), (range(600, 9000), 0, 40), (range(1 << 17, 1 << 18), 1, 1))
 
 
 def _torch_settings() -> list[tuple[Callable[[Any], object], Any]]:
@@ -39,6 +43,18 @@ def clean_slate(threads: int) -> Iterator[None]:
             restore(value)
         os.chdir(directory)
         gc.collect()
+
+
+def pad_heap() -> object:
+    """Hold this, and what is allocated next lands somewhere new.
+
+    Else a side would have one memory layout, lucky or not, in every pair.
+    """
+    generator = random.Random()  # the user's code may seed the shared one
+    return [
+        list(map(bytes, generator.choices(sizes, k=generator.randint(least, most))))
+        for sizes, least, most in _PADDING
+    ]
 
 
 def settle_imports() -> None:

@@ -1,6 +1,7 @@
 """Benchmark files on two sides, measured by pairs of workers."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -14,12 +15,13 @@ from benchjson.results.selection import parse_axis_spec
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
 from benchjson.running.choices import Choices
+from benchjson.running.gpu_workers import ROUNDS_PER_WORKER, note_lost_trace, stop_tracing_after
 from benchjson.running.local import checked_inventory, join_inventories
-from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped
+from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped, is_spoiled
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.provenance import new_run_id, run_meta
 from benchjson.running.result_file import ResultFile, RunResult
-from benchjson.running.rounds import Job, MeasureJob, files_of
+from benchjson.running.rounds import Job, MeasureJob, files_of, workers_needed
 from benchjson.suites.protocol import Target
 
 
@@ -61,8 +63,16 @@ class BenchmarkPairs:
                 side[number].add(Skipped(state.skip_reason or ""))
         self._apart: set[int] = set()  # the jobs whose sides cannot be alive at once
         self.random = workers.random
-        # Enough for about twenty pairs of every state, and far more of a few.
-        self.usual_budget = 5 + 1.5 * len(self._jobs) + 20 * workers.start_seconds
+        self._kept = contextlib.ExitStack()  # a pair on a GPU, which serves several rounds
+        self._kept_workers: dict[int, SideWorker] = {}
+        self._kept_for: tuple[object, int] = None, 0  # what it serves, and until which round
+        self._pair_cost = math.inf  # seconds, before it measures
+
+    @property
+    def usual_budget(self) -> float:
+        """Enough for some thirty pairs of every state, and far more of a few."""
+        pair_cost = min(self._pair_cost, self._workers.start_seconds)
+        return 1.5 + 0.7 * len(self._sides[0]) + 20 * pair_cost
 
     def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
         if open_rows is not None:  # a row that was settled stays so
@@ -72,18 +82,40 @@ class BenchmarkPairs:
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
         threads = {side: state.target.threads for side, state in enumerate(group[0].states)}
-        workers: dict[int, SideWorker] = {}
+        first, alive, workers = group[0].states[1], contextlib.ExitStack(), dict[int, SideWorker]()
+        if (
+            first.target.device != "cpu"
+        ):  # there, each set-up's new buffers are as good as a process
+            serves, until = self._kept_for
+            if serves != workers_needed(group[0]) or number >= until:
+                self.close()
+                rounds = 1 if first.isolate or self._workers.imports_use_gpu else ROUNDS_PER_WORKER
+                self._kept_for = workers_needed(group[0]), number + rounds
+            alive, workers = self._kept, self._kept_workers
+
+        def end_pair() -> None:
+            alive.close()
+            workers.clear()
 
         def beside(job: Job) -> list[ProcessRun]:
             if not workers:
                 files = files_of([other for other in group if other.number not in self._apart])
+                began = self._now()
                 pair = self._workers.start(threads, files, self._workers.hash_seed(), number == 0)
                 workers.update(alive.enter_context(pair))
+                self._pair_cost = min(self._pair_cost, self._now() - began)
             return self._pair(job, number).interleaved(workers, wary=number == 0)
 
+        def without_forks(job: Job) -> list[ProcessRun]:
+            """Whatever a shared parent breaks must not be blamed on a side."""
+            end_pair()
+            self._workers.forks.enabled = False
+            runs = beside(job)
+            self._workers.forks.enabled = self._may_have_clashed(job, runs)
+            return runs
+
         def apart(job: Job) -> list[ProcessRun]:
-            alive.close()
-            workers.clear()
+            end_pair()
             files, seed = files_of([job]), self._workers.hash_seed()
             return self._pair(job, number).one_at_a_time(
                 lambda side: self._workers.start({side: threads[side]}, files, seed)
@@ -91,6 +123,13 @@ class BenchmarkPairs:
 
         def measure(job: Job) -> bool:
             runs = apart(job) if job.number in self._apart else beside(job)
+            if stop_tracing_after(lost := runs, job):
+                end_pair()
+                for run in (runs := beside(job)):
+                    note_lost_trace(run, lost)
+            was_forked = any(worker.worker.is_forked for worker in workers.values())
+            if number == 0 and was_forked and self._may_have_clashed(job, runs):
+                runs = without_forks(job)
             if number == 0 and workers and self._may_have_clashed(job, runs):
                 at_import = any(worker.lost for worker in workers.values())
                 runs = apart(job)
@@ -99,10 +138,16 @@ class BenchmarkPairs:
                 if all(isinstance(run, Measured) for run in runs) and slower < patience(quicker):
                     self._keep_apart(job, at_import)
             self._record(job, runs)
-            return not any(isinstance(run, Failed) and run.spoiled for run in runs)
+            if spoiled := any(map(is_spoiled, runs)):
+                end_pair()
+            return not spoiled
 
-        with contextlib.ExitStack() as alive:
+        with contextlib.nullcontext() if alive is self._kept else alive:
             yield measure
+
+    def close(self) -> None:
+        self._kept.close()
+        self._kept_workers.clear()
 
     def _may_have_clashed(self, job: Job, runs: list[ProcessRun]) -> bool:
         ref, cmp = runs

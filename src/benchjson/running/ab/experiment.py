@@ -71,8 +71,11 @@ def open_pairs(
         baseline = (wanted.axis, str(wanted.baseline)) if wanted.axis else None
         if baseline:
             labels = ["=".join(baseline), f"each other {wanted.axis}"]
-        with contextlib.closing(WorkerPairs(sides, files, shared, guard)) as workers:
-            yield BenchmarkPairs(workers, choices, baseline, warnings), labels
+        with (
+            contextlib.closing(WorkerPairs(sides, files, shared, guard)) as workers,
+            contextlib.closing(BenchmarkPairs(workers, choices, baseline, warnings)) as pairs,
+        ):
+            yield pairs, labels
 
 
 def _check_fits_a_program(choices: Choices) -> None:

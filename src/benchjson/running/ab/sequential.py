@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Protocol
 
 from benchjson.results.identity import StateKey
@@ -21,8 +22,11 @@ InterimCheck = Callable[[Result[Summary], Result[Summary]], Collection[StateKey]
 class Pairs(Protocol):
     """What is interleaved: benchmarks, or whole runs of a program."""
 
-    usual_budget: float
     random: random.Random
+
+    @property
+    def usual_budget(self) -> float:
+        """It may change as the first pairs show what one costs."""
 
     def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
         """Those that give these rows a further pair, or else all rows."""
@@ -37,6 +41,14 @@ class Pairs(Protocol):
     def write(self, paths: Sequence[str], complete: bool) -> None: ...
 
 
+@dataclass
+class Effort:
+    """Seconds, as `interleave` fills them in."""
+
+    spent: float = 0.0
+    per_pair: float = 0.0  # of one row, in the latest rounds
+
+
 def interleave(
     pairs: Pairs,
     interim_check: InterimCheck,
@@ -44,36 +56,43 @@ def interleave(
     progress: bool,
     now: Callable[[], float] = time.monotonic,
     alarming: InterimCheck = lambda ref, cmp: (),
+    effort: Effort | None = None,
 ) -> bool:
     """False after Ctrl-C. Every state gets one pair; by default, enough for a first check.
 
     The `alarming` rows get that many whatever the budget, or it would let them pass the gate.
     """
-    seconds, assured = (budget, 1) if budget else (pairs.usual_budget, FIRST_CHECK)
-    deadline, round_began, done = now() + seconds, now(), 0
+    assured, effort = 1 if budget else FIRST_CHECK, effort or Effort()
+    began, round_began, done, jobs = now(), now(), 0, 0
     open_rows: Collection[StateKey] | None = None
     overdue = False
 
+    def seconds() -> float:
+        return budget or pairs.usual_budget
+
     def due(number: int) -> list[Job]:
-        nonlocal round_began, done, open_rows, overdue
-        last_round, done = now() - round_began, number
+        nonlocal round_began, done, open_rows, overdue, jobs
+        last_round, done, effort.spent = now() - round_began, number, now() - began
+        if jobs and go_on():  # or else it was cut short
+            latest = last_round / jobs
+            effort.per_pair += (latest - effort.per_pair) / (1 if done <= 2 else 5)
         if done == 1:
             pairs.check_first_round()
-        if overdue := overdue or (done >= assured and now() + last_round / 2 >= deadline):
+        if overdue := overdue or (done >= assured and effort.spent + last_round / 2 >= seconds()):
             return pairs.jobs(alarming(*pairs.results(True))) if done < FIRST_CHECK else []
         if done == 1:  # a wrong filter, metric or device should not wait for the first check
             interim_check(*pairs.results(True))
         if done == pairs_at_check(checks_made(done)):
             open_rows = interim_check(*pairs.results(True))
-        round_began = now()
-        return pairs.jobs(open_rows)
+        round_began, jobs = now(), len(found := pairs.jobs(open_rows))
+        return found
 
     def go_on() -> bool:
-        show(done, None if open_rows is None else len(open_rows))
-        return overdue or done < assured or now() < deadline
+        show(done, None if open_rows is None else len(open_rows), seconds())
+        return overdue or done < assured or now() - began < seconds()
 
     try:
-        with ab_progress(seconds, progress) as show:
+        with ab_progress(progress) as show:
             run_rounds(due, pairs.start, pairs.random, go_on)
     except KeyboardInterrupt:
         return False

@@ -6,18 +6,25 @@ import random
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
-from benchjson.running.ab.workers import SideWorker, patience
+from benchjson.running.ab.workers import patience
 from benchjson.running.messages import CloseState, Measured, OpenState, ProcessRun, TakeTurn, Turn
 from benchjson.running.plan import PlannedState
 from benchjson.stats.paired import paired_change
 from benchjson.stats.summary import median
 
-PAIR_SECONDS = 0.045  # of turns, for one state
+# Of turns, for one state: enough calls to meet a rare slow one, within these bounds.
+_PAIR_CALLS, _LEAST_PAIR_SECONDS, _MOST_PAIR_SECONDS = 60, 0.010, 0.045
 _LEAST_TURNS = 4
 _SLOW_PAIR_SECONDS = 1.0  # past this, further pairs tell more than further turns
 
-Workers = Mapping[int, SideWorker]  # by side: 0 is ref
+
+class TakesTurns(Protocol):
+    def ask(self, request: object, seconds: float) -> Any: ...
+
+
+Workers = Mapping[int, TakesTurns]  # by side: 0 is ref
 
 
 class Pair:
@@ -77,7 +84,9 @@ class Pair:
                 for side, figure in figures.items():
                     self._figures[side].append(figure or 0)
             turns, elapsed = turns + 1, self._now() - began
-            if elapsed >= (PAIR_SECONDS if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
+            wanted = _PAIR_CALLS * max(figure or 0.0 for figure in figures.values())
+            wanted = min(max(wanted, _LEAST_PAIR_SECONDS), _MOST_PAIR_SECONDS)
+            if elapsed >= (wanted if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
                 break
         for side in in_random_order():
             ask(side, CloseState())

@@ -11,7 +11,17 @@ from typing import Any
 
 from benchjson.errors import Warnings
 from benchjson.results.identity import grouped
-from benchjson.running.messages import Failed, Inspect, Inspected, Inventory, ListStates, Prepare
+from benchjson.running.ab.forks import START_SECONDS, Forks
+from benchjson.running.messages import (
+    Failed,
+    Inspect,
+    Inspected,
+    Inventory,
+    ListModules,
+    ListStates,
+    Modules,
+    Prepare,
+)
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import Worker
 from benchjson.sides.activation import AUDIT_VARIABLE
@@ -19,8 +29,6 @@ from benchjson.sides.checks import Guard
 from benchjson.sides.sharing import SharedFiles
 from benchjson.sides.side import Side
 from benchjson.suites.files import import_groups
-
-_START_SECONDS = 300
 
 # Only Linux is sure to end a stopped worker whose parent dies. Elsewhere, thread pools are asked
 # to sleep as soon as they are idle.
@@ -35,14 +43,19 @@ def patience(seconds: float) -> float:
     return 3 + 5 * seconds
 
 
+def fresh_worker(side: Side, threads: int, env: dict[str, str]) -> Worker:
+    env = ({} if _CAN_STOP else _NO_SPINNING) | env | side.variables()
+    return Worker(threads, side.python, env, side.directory)
+
+
 class SideWorker:
     """One side's worker. It is frozen whenever it is not answering."""
 
-    def __init__(self, side: Side, threads: int, env: dict[str, str], files: list[str]) -> None:
-        env = ({} if _CAN_STOP else _NO_SPINNING) | env | side.variables()
-        self.worker = Worker(threads, side.python, env, side.directory)
+    def __init__(self, worker: Worker, files: list[str]) -> None:
+        self.worker = worker
         self.worker.send(Prepare(files))
         self.lost: Failed | None = None  # why it never became ready
+        self.died = False
 
     def wait_until_ready(
         self, seconds: float, while_waiting: Callable[[], None] = lambda: None
@@ -56,8 +69,8 @@ class SideWorker:
     def list_states(
         self, files: list[str], with_gpus: bool, while_waiting: Callable[[], None] = lambda: None
     ) -> Listing:
-        self.wait_until_ready(_START_SECONDS, while_waiting)
-        return {file: self.ask(ListStates([file], with_gpus), _START_SECONDS) for file in files}
+        self.wait_until_ready(START_SECONDS, while_waiting)
+        return {file: self.ask(ListStates([file], with_gpus), START_SECONDS) for file in files}
 
     def ask(self, request: object, seconds: float) -> Any:
         if self.lost:
@@ -65,6 +78,8 @@ class SideWorker:
         self._freeze(False)
         answer = self.worker.ask(request, seconds)
         self._freeze(True)
+        if isinstance(answer, Failed) and answer.lost:
+            self.died = True
         return answer
 
     def _freeze(self, frozen: bool) -> None:
@@ -80,23 +95,26 @@ class WorkerPairs:
         self.start_seconds = 0.0  # what a fresh pair costs before it measures
         self._guard, self._files, self._groups = guard, files, import_groups(files)
         self._spare: SideWorker | None = None  # ref's, from listing
+        self.imports_use_gpu = False
+        self.forks = Forks(sides, self.hash_seed)
 
     def list_states(self, with_gpus: bool) -> tuple[Listing, Listing]:
         found: tuple[Listing, Listing] = {}, {}
         for files in self._groups:
-            self.close()
+            self._close_spare()
             began, listings = time.monotonic(), self._list_at_once(files, with_gpus)
             self.start_seconds += time.monotonic() - began
             if any(isinstance(one, Failed) for listing in listings for one in listing.values()):
-                self.close()  # a file may take a lock as it is imported, so try each side alone
+                self._close_spare()  # a file may take a lock as it is imported: try each alone
                 for side, listing in enumerate(listings):
                     with (worker := self._inspector(side, [])).worker:
                         listing |= worker.list_states(files, with_gpus)
             for own, listing in zip(found, listings, strict=True):
                 own |= listing
+                self.imports_use_gpu |= any(getattr(one, "uses_gpu", False) for one in own.values())
         self._guard.check()
         if len(self._groups) > 1:
-            self.close()
+            self._close_spare()
         ref, cmp = ({file: own[file] for file in self._files} for own in found)
         return ref, cmp
 
@@ -110,11 +128,19 @@ class WorkerPairs:
             limit = min(limit, patience(elapsed)) if ref.worker.has_answered else limit
             if elapsed > limit:
                 ref.lost = Failed("it kept the other side waiting")
-                self.close()
+                self._close_spare()
 
         with (cmp := self._inspector(1, files)).worker:
             theirs = cmp.list_states(files, with_gpus, end_ref_if_it_blocks)
-        return ref.list_states(files, with_gpus), theirs
+            self._learn_modules(1, cmp)
+        ours = ref.list_states(files, with_gpus)
+        self._learn_modules(0, ref)
+        return ours, theirs
+
+    def _learn_modules(self, side: int, worker: SideWorker) -> None:
+        found = self.forks.enabled and not worker.died and worker.ask(ListModules(), START_SECONDS)
+        if isinstance(found, Modules):
+            self.forks.learn(side, found)
 
     def inspect(self, states: Sequence[PlannedState]) -> set[int]:
         """Calls each state once on ref, and sees what it uses. Gives those that fail or skip."""
@@ -125,7 +151,7 @@ class WorkerPairs:
                 request = Inspect(state.target, state.limits, trace)
                 if not self._spare:
                     self._spare = self._inspector(0, [])
-                    self._spare.wait_until_ready(_START_SECONDS)
+                    self._spare.wait_until_ready(START_SECONDS)
                 answer = self._spare.ask(request, state.limits.seconds_until_hung)
                 if isinstance(answer, Inspected):
                     for kind, files in vars(answer).items():
@@ -134,18 +160,22 @@ class WorkerPairs:
                 else:
                     ended.add(number)
                 if isinstance(answer, Failed) and answer.spoiled:
-                    self.close()
-            self.close()
-        self.close()
+                    self._close_spare()
+            self._close_spare()
+        self._close_spare()
         self._guard.check()
         self.shared.split_timed_code(reached.timed, reached.callers)
         return ended
 
     def _inspector(self, side: int, files: list[str]) -> SideWorker:
         audit = {} if side or self.sides[0].is_in_place else {AUDIT_VARIABLE: "1"}
-        return SideWorker(self.sides[side], 1, audit, files)
+        return SideWorker(fresh_worker(self.sides[side], 1, audit), files)
 
     def close(self) -> None:
+        self._close_spare()
+        self.forks.close()
+
+    def _close_spare(self) -> None:
         if self._spare:
             self._spare.worker.close()
             self._spare = None
@@ -161,12 +191,17 @@ class WorkerPairs:
         """Workers for the sides in `threads`. If `wary`, one may wait for the other's lock."""
         workers: dict[int, SideWorker] = {}
         try:
+            is_pair = len(threads) == 2 and threads[0] == threads[1]
+            forked = self.forks.pair(threads[0]) if is_pair else None
             for side, count in threads.items():
                 env = {"PYTHONHASHSEED": hash_seed}
-                workers[side] = SideWorker(self.sides[side], count, env, files)
+                started = forked[side] if forked else fresh_worker(self.sides[side], count, env)
+                workers[side] = SideWorker(started, files)
             for worker in workers.values():  # importing is not measured, so they do it at once
-                worker.wait_until_ready(patience(self.start_seconds) if wary else _START_SECONDS)
+                worker.wait_until_ready(patience(self.start_seconds) if wary else START_SECONDS)
             yield workers
+            for side, worker in workers.items() if wary else ():  # with what set-ups import
+                self._learn_modules(side, worker)
         finally:
             for worker in workers.values():
                 worker.worker.dismiss()

@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import ctypes
-import importlib
 import marshal
 import os
 import signal
@@ -13,10 +12,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from benchjson.running.messages import Child, Failed, Fork, Preload, Preloaded, Reap
+from benchjson.running.messages import Child, Failed, Fork, Reap
 from benchjson.sides.activation import ACTIVE
-from benchjson.timers.gpu_guard import has_cuda_context, has_started_cuda
-from benchjson.timers.isolation import settle_imports
+from benchjson.timers.gpu_guard import has_started_cuda
 
 _PR_SET_PDEATHSIG = 1
 
@@ -37,14 +35,6 @@ def can_fork() -> bool:
         alone = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
         return alone and not has_started_cuda()
     return False
-
-
-def preload(request: Preload) -> Preloaded:
-    for name in request.modules:
-        with contextlib.suppress(Exception):  # whoever needs it will say what is wrong
-            importlib.import_module(name)
-    settle_imports()
-    return Preloaded(can_fork(), has_cuda_context())
 
 
 def fork(request: Fork, move_channel: Callable[[int, int], None]) -> Child | Failed | None:

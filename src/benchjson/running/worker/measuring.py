@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 
 from benchjson.errors import UsageError
 from benchjson.results import tags
@@ -27,45 +28,98 @@ from benchjson.suites.user_code import describe_failure
 from benchjson.timers.base import BaseTimer
 from benchjson.timers.clock import MOST_WARM_UP, Clocks, UnixTime, until_settled
 from benchjson.timers.devices import open_device
-from benchjson.timers.isolation import clean_slate, hold_threads
+from benchjson.timers.isolation import clean_slate, hold_threads, pad_heap
 
 # What further processes may spend on setting up and warming up again. Two are worth more than
 # that, because only a second process shows how far the first can be trusted.
 _SETUP_SECONDS = 2.0
 _SECOND_SETUP_SECONDS = 5.0
-# Short enough that both sides meet the same slow period; long enough to refill the caches.
-_TURN_SECONDS = 0.0028
+_COLD_START_MATTERS = 0.003  # a longer call refills the caches in a small part of its time
 _TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS = 0.01, 0.004
 
 
 class _TurnStop:
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._samples = seconds, 0
+
     def add(self, sample: float) -> None:
-        pass
+        self._samples += 1
 
     def stop_reason(self, elapsed: float) -> str | None:
-        return "interleaved" if elapsed >= _TURN_SECONDS else None
+        is_warm = self._samples > 1 or elapsed >= _COLD_START_MATTERS
+        return "interleaved" if is_warm and elapsed >= self._seconds else None
+
+
+class Sampling:
+    """One piece of work, from the end of its warm-up to its process run."""
+
+    def __init__(self, timer: BaseTimer, limits: Limits, began: int) -> None:
+        """`began` is when its set-up did."""
+        if not limits.profile:
+            _warm_up(timer, limits)
+        self.timer, self._now = timer, timer.clocks.fast
+        self.run = Measured(timer.main, timer.series, setup=(self._now() - began) / 1e9)
+        self._unix_time, self._stamps = UnixTime(timer.clocks), list[int]()
+
+    def collect(self, stop: ProcessStop | _TurnStop | None) -> None:
+        """Add samples to the main series. Without `stop`, take the one that --profile wants."""
+        timer, reason = self.timer, None
+        began = stamp = self._now()
+        while not reason:
+            seconds = timer.sample() if stop else timer.profile_sample()
+            if seconds is not None:
+                timer.samples.append(seconds)
+                self._stamps.append(stamp)
+                if stop:
+                    stop.add(seconds)
+            stamp = self._now()
+            reason = stop.stop_reason((stamp - began) / 1e9) if stop else "profile"
+        self.run.walltime += (stamp - began) / 1e9
+        self.run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
+
+    def take_turn(self, core: int | None) -> Turn:
+        _move_to(core)
+        taken = len(self.timer.samples)
+        self.collect(_TurnStop(self.timer.turn_seconds))
+        own = self.timer.samples[taken:]
+        return Turn(self.timer.turn_figure(own) if own else None)
+
+    def end_turns(self) -> None:
+        self.timer.finish(_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS)
+        self.run.final = False
+
+    def close(self) -> Measured:
+        timer, run = self.timer, self.run
+        run.walltime += timer.further_walltime
+        run.stamps, run.replicate = self._unix_time.convert(self._stamps), timer.probes
+        run.readings[tags.CALLS] = Reading(len(timer.samples) * timer.calls, "Calls", hidden=True)
+        run.readings = timer.readings() | run.readings
+        if timer.notes:
+            run.readings[tags.NOTES] = Reading("; ".join(timer.notes), "Notes", hidden=True)
+        return run
 
 
 def measure_state(suite: Suite | Failed, request: Measure, clocks: Clocks) -> ProcessRun:
-    limits, progress = request.limits, request.progress
+    return _run_state(suite, request.target, request.limits, clocks, partial(sample_share, request))
 
-    def sample(timer: BaseTimer, run: Measured) -> None:
-        planned = request.processes
-        if request.fewer_if_slow:
-            setup = min(run.setup, progress.least_setup or run.setup)
-            affordable = 1 + int(_SETUP_SECONDS / max(setup, 1e-9))
-            planned = min(planned, max(affordable, 2 if setup <= _SECOND_SETUP_SECONDS else 1))
-        left, on_gpu = max(planned - progress.runs, 1), request.target.device != "cpu"
-        stop = ProcessStop(limits, on_gpu, progress.samples, progress.walltime, progress.runs, left)
-        timer.begin()
-        _collect(timer, run, None if limits.profile else stop)
-        run.final = left == 1 or progress.walltime + run.walltime > limits.timeout
-        if not limits.profile:
-            # One long batch shows what the GPU sustains, where several short ones would not.
-            share = min(limits.sampling_time(on_gpu), limits.timeout) / planned
-            timer.finish(share, limits.batch_time if run.final else 0.0)
 
-    return _run_state(suite, request.target, limits, clocks, sample)
+def sample_share(request: Measure, sampling: Sampling) -> None:
+    """What this process owes of a state's limits."""
+    limits, progress, planned = request.limits, request.progress, request.processes
+    timer, run = sampling.timer, sampling.run
+    if request.fewer_if_slow:
+        setup = min(run.setup, progress.least_setup or run.setup)
+        affordable = 1 + int(_SETUP_SECONDS / max(setup, 1e-9))
+        planned = min(planned, max(affordable, 2 if setup <= _SECOND_SETUP_SECONDS else 1))
+    left, on_gpu = max(planned - progress.runs, 1), request.target.device != "cpu"
+    stop = ProcessStop(limits, on_gpu, progress.samples, progress.walltime, progress.runs, left)
+    timer.begin()
+    sampling.collect(None if limits.profile else stop)
+    run.final = left == 1 or progress.walltime + run.walltime > limits.timeout
+    if not limits.profile:
+        # One long batch shows what the GPU sustains, where several short ones would not.
+        share = min(limits.sampling_time(on_gpu), limits.timeout) / planned
+        timer.finish(share, limits.batch_time if run.final else 0.0)
 
 
 def serve_turns(
@@ -73,25 +127,21 @@ def serve_turns(
 ) -> ProcessRun:
     """`exchange` reports a turn, and waits for the next request."""
 
-    def sample(timer: BaseTimer, run: Measured) -> None:
+    def sample(sampling: Sampling) -> None:
         asked = exchange(Turn())
         while isinstance(asked, TakeTurn):
-            _move_to(asked.core)
-            taken = len(timer.samples)
-            _collect(timer, run, _TurnStop())
-            own = timer.samples[taken:]
-            asked = exchange(Turn(timer.turn_figure(own) if own else None))
+            asked = exchange(sampling.take_turn(asked.core))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
-        timer.finish(_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS)
-        run.final = False
+        sampling.end_turns()
 
-    return _run_state(suite, request.target, request.limits, clocks, sample)
+    _padding = pad_heap()
+    return _run_state(suite, request.target, request.limits, clocks, sample, in_turns=True)
 
 
 def call_for_profiler(suite: Suite | Failed, request: Profile, clocks: Clocks) -> ProcessRun:
-    def call(timer: BaseTimer, run: Measured) -> None:
-        timer.call_for_profiler(request.label)
+    def call(sampling: Sampling) -> None:
+        sampling.timer.call_for_profiler(request.label)
 
     return _run_state(suite, request.target, request.limits, clocks, call)
 
@@ -101,14 +151,12 @@ def _run_state(
     target: Target,
     limits: Limits,
     clocks: Clocks,
-    sample: Callable[[BaseTimer, Measured], None],
+    sample: Callable[[Sampling], None],
+    in_turns: bool = False,
 ) -> ProcessRun:
     if isinstance(suite, Failed):
         return suite
     began, runs = clocks.fast(), list[Measured]()
-
-    def elapsed() -> float:
-        return (clocks.fast() - began) / 1e9
 
     def measure(work: Work) -> None:
         was_changed = hold_threads(target.threads)
@@ -116,15 +164,10 @@ def _run_state(
         timer = make_timer(work, limits)
         if was_changed:
             timer.note("torch's thread count was set back; choose it with threads=[...]")
-        if not limits.profile:
-            _warm_up(timer, limits)
-        run = Measured(timer.main, timer.series, setup=elapsed())
-        sample(timer, run)
-        run.walltime += timer.further_walltime
-        run.readings, run.replicate = timer.readings() | run.readings, timer.probes
-        if timer.notes:
-            run.readings[tags.NOTES] = Reading("; ".join(timer.notes), "Notes", hidden=True)
-        runs.append(run)
+        if in_turns:
+            timer.prepare_turns()
+        sample(sampling := Sampling(timer, limits, began))
+        runs.append(sampling.close())
 
     try:
         make_timer = open_device(target.device, clocks)
@@ -134,7 +177,7 @@ def _run_state(
         if not runs:
             raise UsageError("the benchmark did not finish a state.exec; end it with one")
     except BaseException as error:
-        return failure_of(error, target, elapsed())
+        return failure_of(error, target, (clocks.fast() - began) / 1e9)
     runs[0].counts = declared.counts
     runs[0].readings |= declared.readings
     return runs[0]
@@ -156,31 +199,11 @@ def _warm_up(timer: BaseTimer, limits: Limits) -> None:
         if now() >= deadline:
             break
         timer.warm_up_sample()
-    latest = until_settled(timer.warm_up_sample, now, min(MOST_WARM_UP, (deadline - now()) / 1e9))
+    most = min(MOST_WARM_UP, (deadline - now()) / 1e9)
+    latest = until_settled(timer.warm_up_sample, now, most, timer.least_warm_up)
     timer.note_if_cached(latest)
     if limits.skip_time and latest < limits.skip_time:
         raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")
-
-
-def _collect(timer: BaseTimer, run: Measured, stop: ProcessStop | _TurnStop | None) -> None:
-    """Add samples to the timer's main series. Without `stop`, take the one that --profile wants."""
-    now, unix_time = timer.clocks.fast, UnixTime(timer.clocks)
-    stamps = []
-    reason = None
-    began = stamp = now()
-    while not reason:
-        seconds = timer.sample() if stop else timer.profile_sample()
-        if seconds is not None:
-            timer.samples.append(seconds)
-            stamps.append(stamp)
-            if stop:
-                stop.add(seconds)
-        stamp = now()
-        reason = stop.stop_reason((stamp - began) / 1e9) if stop else "profile"
-    run.walltime += (stamp - began) / 1e9
-    run.stamps += unix_time.convert(stamps)
-    run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
-    run.readings[tags.CALLS] = Reading(len(timer.samples) * timer.calls, "Calls", hidden=True)
 
 
 def _move_to(core: int | None) -> None:

@@ -6,7 +6,6 @@ import json
 import os
 import platform
 import queue
-import random
 import sys
 import threading
 from dataclasses import is_dataclass
@@ -25,6 +24,7 @@ from benchjson.running.messages import (
     GpuInfo,
     Inspect,
     Inventory,
+    ListModules,
     ListStates,
     Measure,
     OpenState,
@@ -34,7 +34,7 @@ from benchjson.running.messages import (
     Reap,
     Turn,
 )
-from benchjson.running.worker import forking
+from benchjson.running.worker import forking, preloading
 from benchjson.running.worker.measuring import call_for_profiler, measure_state, serve_turns
 from benchjson.sides.activation import ACTIVE, Relocator
 from benchjson.suites.files import load_suite
@@ -42,7 +42,8 @@ from benchjson.suites.protocol import Label, Suite, Target
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers import nvml, torch_gpu
 from benchjson.timers.clock import Clocks
-from benchjson.timers.isolation import settle_imports
+from benchjson.timers.gpu_guard import has_cuda_context
+from benchjson.timers.isolation import pad_heap, settle_imports
 
 
 class Channel:
@@ -134,10 +135,15 @@ def serve() -> None:
             case Preload() as shared:
                 for path in shared.files:
                     loader.suite(path)
-                channel.send(forking.preload(shared))
+                channel.send(preloading.preload(shared))
             case Fork() as wanted:
                 if answer := forking.fork(wanted, channel.move_to):
                     channel.send(answer)
+                elif wanted.side.sitecustomize:
+                    preloading.enter_side(wanted.side)
+                    loader = Loader()
+            case ListModules():
+                channel.send(preloading.loaded_modules())
             case Reap() as child:
                 channel.send(forking.reap(child))
             case Exit():
@@ -161,11 +167,10 @@ class Loader:
         if self._side:
             self._side.process = "worker"
         self._suites: dict[str, Suite | Failed] = {}
-        self._padding: list[bytes] = []
+        self._padding: object = None
 
     def prepare(self, files: list[str]) -> None:
-        # Else each side's paths would give it one memory layout, lucky or not, in every pair.
-        self._padding = [bytes(random.randrange(1, 700)) for _ in range(random.randrange(2000))]
+        self._padding = pad_heap()
         for path in files:
             self.suite(path)
 
@@ -204,6 +209,7 @@ class Loader:
             if isinstance(suite := self.suite(path), Failed):
                 return Failed(f"{os.path.basename(path)}: {suite.reason}")
             found.benchmarks += suite.benchmarks()
+        found.uses_gpu = has_cuda_context()
         for point in (point for listed in found.benchmarks for point in listed.points):
             point.labels = {axis: self._as_original(v) for axis, v in point.labels.items()}
         if request.with_gpus and any("cuda" in listed.devices for listed in found.benchmarks):
