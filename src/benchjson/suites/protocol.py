@@ -52,6 +52,13 @@ class Work:
     sync: bool = False
     cuda_graph: bool = False
     timer: bool = False
+    # These are for other harnesses' suites, on a CPU.
+    collects: bool = True  # the garbage collector stays on
+    reports: str | None = None  # the call is not timed, but returns a sample of this series
+    once: bool = False  # and a process makes only one such call
+    asked_at: tuple[
+        tuple[str, int], ...
+    ] = ()  # (file, line) of a benchmark that is itself the call
 
 
 @dataclass

@@ -9,7 +9,9 @@ from benchjson.timers.base import BaseTimer
 from benchjson.timers.clock import Clocks
 from benchjson.timers.cpu import CpuTimer
 from benchjson.timers.cuda.timer import CudaTimer
+from benchjson.timers.reported import ReportedTimer
 from benchjson.timers.torch_gpu import TorchGpu
+from benchjson.timers.uncollected import UncollectedTimer
 
 MakeTimer = Callable[[Work, Limits], BaseTimer]
 
@@ -21,7 +23,12 @@ def open_device(device: str, clocks: Clocks) -> MakeTimer:
 
 
 def _cpu(index: str, clocks: Clocks) -> MakeTimer:
-    return lambda work, limits: CpuTimer(work, clocks)
+    def make(work: Work, limits: Limits) -> BaseTimer:
+        if work.reports:
+            return ReportedTimer(work, clocks)
+        return (CpuTimer if work.collects else UncollectedTimer)(work, clocks)
+
+    return make
 
 
 def _cuda(index: str, clocks: Clocks) -> MakeTimer:

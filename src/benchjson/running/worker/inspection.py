@@ -37,6 +37,8 @@ def inspect_state(suite: Suite, request: Inspect, clocks: Clocks) -> Inspected |
             found.timed.setdefault(os.path.realpath(code.co_filename), []).append(line)
         for frame, line in traceback.walk_stack(None):
             found.callers.setdefault(os.path.realpath(frame.f_code.co_filename), []).append(line)
+        for file, line in work.asked_at:
+            found.callers.setdefault(os.path.realpath(file), []).append(line)
 
     try:
         make_timer = open_device(request.target.device, clocks)

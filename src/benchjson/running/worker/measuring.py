@@ -74,6 +74,7 @@ class Sampling:
                     stop.add(seconds)
             stamp = self._now()
             reason = stop.stop_reason((stamp - began) / 1e9) if stop else "profile"
+            reason = "one value" if timer.work.once else reason
         self.run.walltime += (stamp - began) / 1e9
         self.run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
 
