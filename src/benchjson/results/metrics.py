@@ -230,7 +230,8 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
     value = next(iter(estimate.statistics.values()))
     time = positive(value if power == 1 else view.number(timing.mean))
     noise = view.number(timing.noise)
-    if noise is None and timing.name != tags.BATCH:  # nvbench records no noise for batches
+    # nvbench records no noise for batches, nor asv for a value that it did not sample.
+    if noise is None and timing.name != tags.BATCH and (timing.is_time or size is not None):
         stdev = view.number(timing.stdev)
         noise = stdev / time if stdev is not None and time else math.nan
     estimate.noise = noise
@@ -238,7 +239,7 @@ def _add_noise(estimate: Estimate, view: StateView, source: Source, timing: _Tim
         estimate.averaged = (view.number(tags.CALLS) or 0) >= _CALLS_IN_AN_AVERAGE
     elif estimate.samples == 1 and timing.name == tags.MEMORY:
         estimate.averaged = (view.number(tags.CALLS) or 0) > 1
-    if not (power and time):
+    if not (power and time and all(min(r.mean, r.median) > 0 for r in estimate.replicates)):
         estimate.replicates, estimate.replicated = (), False
         return
     if noise and noise > _NOISE_MATTERS_ABOVE.get(timing.behaviour, math.inf):

@@ -180,6 +180,8 @@ def _measured_summaries(
     yield make_number(tags.sample_size(last.main), size, "Samples")
     for series, samples in last.series.items():
         known = {name: number_in(figures, f"{series}/{tag}") for name, tag in _STATISTICS.items()}
+        if series not in tags.TIMINGS:  # a count may be below zero
+            known = {name: _signed(figures, f"{series}/{tag}") for name, tag in _STATISTICS.items()}
         if (
             0
             < sum(len(part.samples.get(series, ())) for part in own.parts)
@@ -213,6 +215,10 @@ def _measured_summaries(
         yield Replicates(tags.replicate(timing, 0), replicates=marked)
     if pairs := sum("pair" in one.replicate for one in own.measured):
         yield make_number(tags.INTERIM_CHECKS, checks_made(pairs), "Interim Checks", hidden=True)
+
+
+def _signed(figures: Figures, tag: str) -> float | None:
+    return None if isinstance(value := figures.get(tag), str) else value
 
 
 def _is_walltime(tag: str) -> bool:

@@ -89,7 +89,9 @@ def _judge(
     pairs = find_pairs(ref.replicates, cmp.replicates) if ref.replicates else []
     on_cpu = ref.behaviour == "cpu"
     before, after = ref.statistics[statistic], cmp.statistics[statistic]
-    if ref.behaviour == "exact" and min(before, after) == 0:  # no ratio, and no doubt either
+    least, is_steady = min(before, after), not (ref.noise or cmp.noise)
+    # No ratio, and no doubt either.
+    if ref.behaviour == "exact" and (least == 0 or (least < 0 and is_steady)):
         if before == after:
             return Judgement("SAME", None, 0.0, 0.0, 0.0)
         return Judgement("FAST" if (after > before) == higher_is_better else "SLOW")
