@@ -1,0 +1,78 @@
+"""setup_cache, and the directory that a benchmark runs in. A side's workers share one result."""
+
+import contextlib
+import inspect
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+
+from benchjson.sides.activation import ACTIVE
+from benchjson.suites.asv.benchmark import Benchmark
+
+_FILE = "cache.pickle"
+
+
+@contextlib.contextmanager
+def working_directory(benchmark: Benchmark) -> Iterator[None]:
+    """Where setup_cache has left its files, or else an empty one."""
+    # A side's own directory goes when the run ends. A cluster's workers have none.
+    side = getattr(sys.modules.get(ACTIVE), "relocator", None)
+    make = benchmark.declared.setting("setup_cache")
+    if is_kept := bool(make and side):
+        assert side
+        directory = os.path.join(side.layout.home, "asv", _key(make))
+        if not os.path.exists(os.path.join(directory, _FILE)):
+            shutil.rmtree(directory, ignore_errors=True)  # of an attempt that failed
+            os.makedirs(directory)
+    else:
+        directory = tempfile.mkdtemp(prefix="asv-", dir=side.layout.home if side else None)
+    before = os.getcwd()
+    try:
+        os.chdir(directory)
+        if make and not os.path.exists(_FILE):
+            _fill(benchmark, directory)
+        yield
+    finally:
+        os.chdir(before)
+        if not is_kept:
+            shutil.rmtree(directory, ignore_errors=True)
+
+
+def cached_arguments() -> tuple[object, ...]:
+    """In the working directory. Each state gets a copy of its own."""
+    if not os.path.exists(_FILE):
+        return ()
+    with open(_FILE, "rb") as file:
+        value = pickle.load(file)
+    return () if value is None else (value,)
+
+
+def _key(make: Callable[[], object]) -> str:
+    """Classes that inherit one setup_cache share its result."""
+    code = getattr(inspect.unwrap(make), "__code__", None)
+    place = (code.co_filename, code.co_firstlineno) if code else make
+    return f"{zlib.crc32(ascii(place).encode()):08x}"
+
+
+def _fill(benchmark: Benchmark, directory: str) -> None:
+    instance = benchmark.instance()
+    for setup in reversed(instance.hooks("setup")):
+        if _needs_nothing(setup):  # such as a module's, which seeds a generator
+            setup()
+    value = instance.setting("setup_cache")()
+    os.chdir(directory)
+    with open(f"{_FILE}.part", "wb") as file:
+        pickle.dump(value, file)
+    os.replace(file.name, _FILE)
+
+
+def _needs_nothing(setup: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(setup).bind()
+    except TypeError:
+        return False
+    return not inspect.ismethod(setup)
