@@ -5,19 +5,23 @@ from collections.abc import Iterator, Sequence
 
 from benchjson.errors import UsageError
 from benchjson.paths import PathLike
+from benchjson.suites.asv.finding import is_configuration, named_directory
+from benchjson.suites.asv.suite import AsvSuite
 from benchjson.suites.decorator.benchmark import DecoratorSuite
 from benchjson.suites.protocol import Suite
 from benchjson.suites.pytest_suite.finding import without_passed_over
 from benchjson.suites.pytest_suite.suite import PytestSuite
 from benchjson.suites.user_code import package_root
 
-KINDS: tuple[type[Suite], ...] = (PytestSuite, DecoratorSuite)  # the last gets what none claims
+# The last gets what none claims.
+KINDS: tuple[type[Suite], ...] = (PytestSuite, AsvSuite, DecoratorSuite)
 
 
 def find_benchmark_files(paths: Sequence[PathLike]) -> list[str]:
     """Absolute paths, each once."""
     found = []
     for path in (os.fspath(path) for path in paths):
+        path = named_directory(path) if is_configuration(path) else path
         if os.path.isdir(path):
             if not (inside := without_passed_over(sorted(_search(path)))):
                 raise UsageError(
