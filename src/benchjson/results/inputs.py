@@ -1,5 +1,6 @@
 """From the paths that a user names to their files, and to what a command keeps of each."""
 
+import glob
 import os
 import re
 import time
@@ -23,6 +24,7 @@ RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
 
 _SUFFIXES = (".json", ".json.gz")
 _SIDECAR_FOLDERS = (".json-bin", ".json-freqs-bin", ".json-stamps-bin")
+_ASV_RESULT = "[0-9a-f]" * 8 + "-*.json*"
 
 Kept = TypeVar("Kept")
 
@@ -81,6 +83,8 @@ def _walk(directory: str, prefix: str, visited: set[str]) -> Iterator[Candidate]
         name = entry.name.lower()
         if name.startswith("."):
             continue  # .git, editor settings, macOS resource forks
+        if _describes_asv_results(entry):
+            continue
         if entry.is_dir():
             if not name.endswith(_SIDECAR_FOLDERS):
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)
@@ -89,6 +93,17 @@ def _walk(directory: str, prefix: str, visited: set[str]) -> Iterator[Candidate]
             own = os.path.join(real_path, entry.name)
             own = os.path.realpath(own) if entry.is_symlink() else own
             yield Candidate(entry.path, printable_path(prefix + entry.name), False, own)
+
+
+def _describes_asv_results(entry: os.DirEntry[str]) -> bool:
+    """Such a file belongs there, so it is not worth a warning."""
+    folder = glob.escape(os.path.dirname(entry.path))
+    below = {"machine.json": (), "benchmarks.json": ("*",)}.get(entry.name)
+    if below is None:
+        return False
+    machines = glob.iglob(os.path.join(folder, *below, "machine.json"))
+    results = (os.path.join(glob.escape(os.path.dirname(m)), _ASV_RESULT) for m in machines)
+    return any(any(glob.iglob(pattern)) for pattern in results)
 
 
 def _age(candidate: Candidate) -> tuple[str, float]:
@@ -162,7 +177,7 @@ def unless_unrelated(read: Callable[[Candidate], Kept], file: Candidate) -> Kept
         return read(file)
     except NotAResultError as error:
         if file.named:
-            error.advice = "name a file that a benchmark run wrote"
+            error.advice = error.advice or "name a file that a benchmark run wrote"
             raise
         return error
 

@@ -21,7 +21,7 @@ from benchjson.results.model import (
 MAX_STATES = 1_000_000
 MAX_DEVICES = 1024
 
-_TOOLS = "nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine"
+_TOOLS = "nvbench, Google Benchmark, pytest-benchmark, CodSpeed, asv, pyperf or hyperfine"
 # Module in formats/: (the list at the root, keys that tell an entry of that list).
 _SIGNATURES = {
     "google_benchmark": ("benchmarks", [{"real_time"}, {"cpu_time"}, {"run_type"}]),
@@ -34,9 +34,17 @@ _SIGNATURES = {
 }
 
 
-class _Lists(Struct):
+class _Root(Struct):
+    """What tells the formats apart. A field that is absent is empty."""
+
     benchmarks: list[Raw] = []
-    results: list[Raw] = []
+    results: list[Raw] | dict[str, Raw] = []
+    commit_hash: Raw = Raw()
+    params: Raw = Raw()
+    creator: Raw = Raw()
+    instrument: Raw = Raw()
+    machine_info: Raw = Raw()
+    metadata: Raw = Raw()
 
 
 def read_result(path: str, summary_type: type[SummaryT]) -> Result[SummaryT]:
@@ -56,13 +64,18 @@ def decode_result(path: str, summary_type: type, data: bytes) -> Result[Any]:
         if not upgraded:
             raise
         result = decoder.decode(msgspec.json.encode(root))
+    if not result.benchmarks and (name := _other_format(data)):
+        return within_limits(path, _read_other_format(name, path, data, summary_type))
     return _checked(path, result, data)
 
 
 def decode_strictly(path: str, kind: Any, data: bytes) -> Result[Summary] | None:
     """As a `kind` of Result, with nothing converted or upgraded. None if it is not one."""
     try:
-        return _checked(path, msgspec.json.decode(data, type=kind), data)
+        result = msgspec.json.decode(data, type=kind)
+        return (
+            _checked(path, result, data) if result.benchmarks or not _other_format(data) else None
+        )
     except msgspec.ValidationError:
         return None
 
@@ -96,17 +109,32 @@ def _decoder(summary_type: type) -> msgspec.json.Decoder[Result[Any]]:
 
 def _other_format(data: bytes) -> str | None:
     try:
-        lists = msgspec.json.decode(data, type=_Lists)
+        root = msgspec.json.decode(data, type=_Root)
+        if root.creator and root.instrument:
+            return "codspeed"
+        if isinstance(root.results, dict) and root.commit_hash and root.params:
+            return "asv"
         for name, (field, signatures) in _SIGNATURES.items():
-            for entry in getattr(lists, field)[:1]:
+            entries = getattr(root, field)
+            for entry in entries[:1] if isinstance(entries, list) else ():
                 fields = msgspec.json.decode(entry, type=dict[str, Raw])
                 # A number under that key is a counter's.
                 has_states = bytes(memoryview(fields.get("states", b"0"))[:1]) in b"[{n"
                 if not has_states and any(fields.keys() >= wanted for wanted in signatures):
-                    return name
+                    return None if _is_lookalike(name, root, fields) else name
     except msgspec.ValidationError:
         pass
     return None
+
+
+def _is_lookalike(name: str, root: _Root, entry: dict[str, Raw]) -> bool:
+    """Many tools write "stats" or "runs". Their sound files must not be called malformed."""
+    if name == "pytest_benchmark":
+        return not (root.machine_info or "fullname" in entry or b'"mean"' in bytes(entry["stats"]))
+    if name == "pyperf":
+        is_signed = root.metadata or not entry.keys().isdisjoint(("metadata", "common_metadata"))
+        return not (is_signed or b'"values"' in bytes(entry["runs"]))
+    return False
 
 
 def _read_other_format(name: str, path: str, data: bytes, summary_type: type) -> Result[Any]:
@@ -137,7 +165,18 @@ def _check_is_result(path: str, root: Any) -> None:
     _check_version(path, _dig(root, "meta"))
     has_sections = isinstance(root, dict) and "devices" in root and "benchmarks" in root
     if not (version or has_sections or any("states" in entry for entry in _benchmarks(root))):
-        raise NotAResultError(path, f"not a result (it has no benchmarks of {_TOOLS})")
+        raise NotAResultError(
+            path, _part_of_asv(root) or f"not a result (it has no benchmarks of {_TOOLS})"
+        )
+
+
+def _part_of_asv(root: Any) -> str | None:
+    parts = list(root.values()) if isinstance(root, dict) else []
+    if parts and root.keys() >= {"machine", "version"}:
+        return "not a result, but asv's description of a machine, whose results lie beside it"
+    if any(isinstance(part, dict) and part.keys() >= {"param_names", "code"} for part in parts):
+        return "not a result, but asv's list of benchmarks, whose results lie in the folders here"
+    return None
 
 
 def _check_version(path: str, meta: Any) -> None:
