@@ -112,7 +112,7 @@ def _align_names(ref: Observations, cmp: Observations, warnings: list[str]) -> N
             warnings.append(f"comparing two commands: {min(before)!r} and {min(after)!r}")
             for state in ref.states:
                 state.benchmark = min(after)
-    elif sources == {"Timer"}:
+    elif sources == {"Timer"} or "asv" in sources:
         old, new = ({state.axes.get("env") for state in side.states} for side in (ref, cmp))
         if len(old) == len(new) == 1 and old != new:
             warnings.append(f"comparing two envs: {old.pop()!r} and {new.pop()!r}")

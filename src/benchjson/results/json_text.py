@@ -160,6 +160,8 @@ def _syntax_error(path: str, data: bytes, error: msgspec.DecodeError) -> FileErr
     elif not data.lstrip().startswith(b"{") and (start := data.find(b"\n{")) >= 0:
         first = data.count(b"\n", 0, start) + 2
         words = f"other text, such as a log, precedes the JSON on line {first}", "delete it"
+    elif not data.lstrip().startswith((b"{", b"[")):  # it may be a sound file of another kind
+        words = "not JSON, which is all that benchjson reads", "have the harness write JSON"
     elif found[1] == "trailing characters":
         words = "other text, such as a log or a second run, follows the JSON", "delete it"
     else:

@@ -48,6 +48,8 @@ _FLAGS = {
     "nvbench": ("nvbench's --min-samples, --timeout", None),
     "Google Benchmark": ("--benchmark_repetitions=10", None),
     "pytest-benchmark": ("--benchmark-min-rounds, --benchmark-max-time", None),
+    "pytest-codspeed": ("--codspeed-max-time, --codspeed-max-rounds", None),
+    "asv": ("asv run -a repeat=20 --record-samples", None),
     "pyperf": ("pyperf's --values, --processes", "pyperf's --processes"),
     "hyperfine": ("hyperfine --runs", None),
     "Timer": ("blocked_autorange with a longer min_run_time", None),
