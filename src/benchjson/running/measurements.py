@@ -182,11 +182,8 @@ def _measured_summaries(
         known = {name: number_in(figures, f"{series}/{tag}") for name, tag in _STATISTICS.items()}
         if series not in tags.TIMINGS:  # a count may be below zero
             known = {name: _signed(figures, f"{series}/{tag}") for name, tag in _STATISTICS.items()}
-        if (
-            0
-            < sum(len(part.samples.get(series, ())) for part in own.parts)
-            < LEAST_SAMPLES_FOR_NOISE
-        ):
+        least = LEAST_SAMPLES_FOR_NOISE if series in tags.TIMINGS else 2
+        if 0 < sum(len(part.samples.get(series, ())) for part in own.parts) < least:
             known["stdev"] = math.inf  # as nvbench has it
         yield from make_statistics(series, samples.name, True, series == tags.CPU_ONLY, **known)
     if tags.CPU_FLOOR in figures:

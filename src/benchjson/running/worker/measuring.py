@@ -110,7 +110,9 @@ def sample_share(request: Measure, sampling: Sampling) -> None:
     timer, run = sampling.timer, sampling.run
     if request.fewer_if_slow:
         setup = min(run.setup, progress.least_setup or run.setup)
-        affordable = 1 + int(_SETUP_SECONDS / max(setup, 1e-9))
+        # Where a process gives one value, further processes are the only further samples.
+        seconds = limits.timeout if timer.work.once else _SETUP_SECONDS
+        affordable = 1 + int(seconds / max(setup, 1e-9))
         planned = min(planned, max(affordable, 2 if setup <= _SECOND_SETUP_SECONDS else 1))
     left, on_gpu = max(planned - progress.runs, 1), request.target.device != "cpu"
     stop = ProcessStop(limits, on_gpu, progress.samples, progress.walltime, progress.runs, left)
