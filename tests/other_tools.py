@@ -109,6 +109,47 @@ def steady(level, count=10):
     return [level * (1 + 0.001 * (number % 3 - 1)) for number in range(count)]
 
 
+def asv_file(results, commit="a" * 40, day=0, **fields):
+    """`results` has each benchmark's columns, by name."""
+    columns = "result params started_at stats_q_25 stats_q_75 stats_number stats_repeat samples"
+    machine = {"machine": "secret-host", "cpu": "Some CPU", "num_cpu": "4", "os": "Linux 6-secret"}
+    return {
+        "commit_hash": commit,
+        "env_name": "existing-py_home_secret_bin_python",
+        "date": 1_700_000_000_000 + day * 86_400_000,
+        "params": machine,
+        "python": "3.12",
+        "result_columns": columns.split(),
+        "results": {name: [row.get(c) for c in columns.split()] for name, row in results.items()},
+        "version": 2,
+    } | fields
+
+
+def asv_times(*medians, params=(), **columns):
+    quartiles = {
+        f"stats_q_{q}": [m and m * (1 + (q - 50) / 25_000) for m in medians] for q in (25, 75)
+    }
+    counts = {"stats_number": [3] * len(medians), "stats_repeat": [10] * len(medians)}
+    return {"result": medians, "params": params, **quartiles, **counts, **columns}
+
+
+def codspeed(times):
+    """`times` are seconds, by node id."""
+
+    def test(uri, seconds):
+        stats = dict.fromkeys(("min", "max", "mean", "q1", "median", "q3"), seconds * 1e9)
+        stats = {f"{name}_ns": value for name, value in (stats | {"stdev": seconds * 1e6}).items()}
+        stats |= {"rounds": 50, "iter_per_round": 4}
+        return {"name": uri.partition("::")[2], "uri": uri, "config": {}, "stats": stats}
+
+    return {
+        "creator": {"name": "pytest-codspeed", "version": "5.1.0", "pid": 1},
+        "python": {"sysconfig": {"py_version": "3.12.1", "prefix": "/home/secret"}},
+        "instrument": {"type": "walltime"},
+        "benchmarks": [test(*item) for item in times.items()],
+    }
+
+
 def one_of_each(factor=1.0):
     return {
         "gbench": gbench(

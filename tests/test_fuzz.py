@@ -13,7 +13,7 @@ import pytest
 
 from builders import benchmark, cpu, gpu, mixed_pair, result, sidecar, state, summary
 from conftest import ROOT
-from other_tools import gbench, gbench_rows, one_of_each
+from other_tools import asv_file, asv_times, codspeed, gbench, gbench_rows, one_of_each
 from suites import suite
 
 CASES = int(os.environ.get("FUZZ_CASES", "60"))
@@ -97,6 +97,10 @@ def valid_input(name):
         rate,
         sidecar(Path("good.json"), [4e-6] * 9),
     ]
+    timed = asv_times(1.0, 2.0, params=[["1", "'a'"]], samples=[[1.0, 1.1, 0.9], None])
+    early = {"result": [1.0], "params": [["1"]], "stats": [{"q_25": 0.9, "q_75": 1.1, "n": 9}]}
+    if name.startswith("asv"):
+        Path("benchmarks.json").write_text('{"m.time_f": {"param_names": ["n"]}, "version": 2}')
     fit = {"name": "f_BigO", "big_o": "N", "real_coefficient": 1.0}
     return {
         "nvbench": mixed_pair()[0],
@@ -110,11 +114,15 @@ def valid_input(name):
         ),
         "2021": nvbench_2021(),
         "old gbench": gbench(gbench_rows("f/2", [1.0, 2.0], old=True, items_per_second=2.0), [fit]),
+        "asv": asv_file({"m.time_f": timed, "m.track_g": {"result": [3]}}),
+        "asv 1": asv_file({}, version=1) | {"results": {"m.time_f": early, "m.mem_g": 64}},
+        "codspeed": codspeed({"t.py::test_f[1]": 1e-3, "t.py::test_g": 2e-3}),
         **one_of_each(),
     }[name]
 
 
 INPUTS = ["bench-run", "nvbench", "samples", "2021", "old gbench", *one_of_each()]
+INPUTS += ["asv", "asv 1", "codspeed"]
 
 
 def slots(value):

@@ -31,24 +31,21 @@ def axis_names(declared: Sequence[str], count: int) -> list[str]:
     names: list[str] = []
     for number in range(count):
         name = declared[number] if number < len(declared) else f"param{number + 1}"
-        while name == "threads" or name in names:  # every state has that one already
+        while name in names:
             name = f"_{name}"
         names.append(name)
     return names
 
 
 def axis_labels(reprs: Sequence[str]) -> list[Label]:
-    """A distinct label for each value of one parameter: all numbers, or else all text."""
+    """A distinct label for each value of one parameter. Like ones are numbered, as by asv."""
     labels = [_label(text, position) for position, text in enumerate(reprs)]
-    if len(set(labels)) == len(labels) and not any(isinstance(one, str) for one in labels):
-        return labels
-    texts = list(map(str, labels))
-    uses, seen = Counter(texts), Counter[str]()
-    for position, text in enumerate(texts):
-        if uses[text] > 1:
-            texts[position] = f"{text} ({seen[text]})"
-            seen[text] += 1
-    return list(texts)
+    values, texts, seen = Counter(labels), Counter(map(str, labels)), Counter[str]()
+    for position, label in enumerate(labels):
+        if values[label] > 1 or texts[str(label)] > 1:  # 1 and 1.0; 1 and "1"
+            labels[position] = f"{label} ({seen[str(label)]})"
+            seen[str(label)] += 1
+    return labels
 
 
 def _label(text: str, position: int) -> Label:

@@ -164,8 +164,7 @@ def _entries(path: str, name: str, row: _Row, listed: _Listed) -> Iterator[Entry
     unit = listed.unit or _UNITS.get(kind[0] if kind else "", "unit")
     names, series = axis_names(listed.param_names, len(params)), series_of(unit)
     for number, labels in enumerate(itertools.product(*map(axis_labels, params))):
-        # A run of ours has this axis, and asv does not vary it.
-        entry = Entry(name, {**dict(zip(names, labels, strict=True)), "threads": 1}, [])
+        entry = Entry(name, dict(zip(names, labels, strict=True)), [])
         value = _at(row.result, number)
         if value is None:
             entry.skip_reason = tags.failure("asv recorded no result")

@@ -1,12 +1,16 @@
 """pytest-codspeed's JSON, which only its walltime mode fills with times."""
 
+from typing import Any
+
 import msgspec
 from msgspec import Struct
 
 from benchjson.errors import NotAResultError
-from benchjson.results.formats import building, pytest_benchmark
-from benchjson.results.model import Meta, Result, Summary
-from benchjson.results.summaries import NVBENCH_FORMAT
+from benchjson.results import tags
+from benchjson.results.formats import building
+from benchjson.results.formats.building import Entry
+from benchjson.results.formats.pytest_names import Case, name_states
+from benchjson.results.model import Result, Summary
 
 _TOOL = "pytest-codspeed"
 
@@ -26,7 +30,6 @@ class _Stats(Struct, gc=False):
 
 
 class _Test(Struct, gc=False):
-    name: str
     uri: str  # pytest's node id, from the root of the repository
     stats: _Stats
 
@@ -70,24 +73,30 @@ def read(path: str, data: bytes) -> Result[Summary]:
         )
     if not (tests := building.decode(path, data, _File, _TOOL).benchmarks):
         raise NotAResultError(path, f"this run of {_TOOL} measured no benchmark")
-    # Through that reader, so that a test is the same state whichever plugin measured it.
-    translated = msgspec.json.encode({"benchmarks": list(map(_as_pytest_benchmark, tests))})
-    result = pytest_benchmark.read(path, translated)
+    # The file has each test's id, but not its parameters.
+    named = name_states([Case(_node_id(test.uri)) for test in tests])
+    entries = [Entry(*state, _figures(t.stats)) for state, t in zip(named, tests, strict=True)]
     python = header.python and header.python.sysconfig and header.python.sysconfig.py_version
     known = {"python": python, _TOOL: header.creator.version}
     versions = {name: version for name, version in known.items() if version}
     info = building.run_info(_TOOL, data, versions=versions or None, estimated_walltime=True)
-    result.meta = Meta(None, NVBENCH_FORMAT, info)
-    return result
+    return building.build_result(entries, info)
 
 
-def _as_pytest_benchmark(test: _Test) -> dict[str, object]:
-    stats: dict[str, object] = {
-        name.removesuffix("_ns").replace("stdev", "stddev"): value / 1e9
-        for name, value in msgspec.structs.asdict(test.stats).items()
+def _figures(stats: _Stats) -> list[Summary]:
+    known: dict[str, Any] = {
+        name.removesuffix("_ns"): value / 1e9
+        for name, value in msgspec.structs.asdict(stats).items()
         if name.endswith("_ns") and value is not None
     }
-    stats |= {"rounds": test.stats.rounds, "iterations": test.stats.iter_per_round}
-    file, separator, rest = test.uri.partition("::")
-    fullname = file.replace("\\", "/") + separator + rest
-    return {"name": test.name, "fullname": fullname, "stats": stats}
+    if stats.rounds == 1:
+        known.pop("stdev", None)  # it writes 0 there
+    found = building.figures(tags.CPU_ONLY, stats.rounds, **known)
+    if stats.rounds:
+        found += building.calls_and_walltime(stats.rounds * stats.iter_per_round, known["mean"])
+    return found
+
+
+def _node_id(uri: str) -> str:
+    file, separator, rest = uri.partition("::")
+    return file.replace("\\", "/") + separator + rest  # on Windows

@@ -7,8 +7,9 @@ import pickle
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType
 
 from benchjson.sides.activation import ACTIVE
 from benchjson.suites.asv.benchmark import Benchmark
@@ -53,9 +54,16 @@ def cached_arguments() -> tuple[object, ...]:
 
 def _key(make: Callable[[], object]) -> str:
     """Classes that inherit one setup_cache share its result."""
+    import hashlib  # slow to load, and few suites need it
+
     code = getattr(inspect.unwrap(make), "__code__", None)
-    place = (code.co_filename, code.co_firstlineno) if code else make
-    return f"{zlib.crc32(ascii(place).encode()):08x}"
+    # With its file, since bench-ab may put a side's own version of the file in place of today's.
+    place = (code.co_filename, code.co_firstlineno, _source(code)) if code else make
+    return hashlib.sha256(ascii(place).encode()).hexdigest()[:16]
+
+
+def _source(code: CodeType) -> bytes:
+    return Path(code.co_filename).read_bytes() if os.path.isfile(code.co_filename) else b""
 
 
 def _fill(benchmark: Benchmark, directory: str) -> None:

@@ -61,7 +61,7 @@ class AsvSuite:
                 pow2_axes=[],
                 closed_axes=list(one.axes),
                 devices=["cpu"],
-                threads=[1],
+                threads=[],
                 isolate=False,
                 limits=self._limits[name],
                 line=one.line_in(self._source),
