@@ -118,6 +118,24 @@ def _align_names(ref: Observations, cmp: Observations, warnings: list[str]) -> N
             warnings.append(f"comparing two envs: {old.pop()!r} and {new.pop()!r}")
             for state in (*ref.states, *cmp.states):
                 state.axes = {name: value for name, value in state.axes.items() if name != "env"}
+    elif "pytest-codspeed" in sources and len(sources) == 2:
+        _spell_out_ids(*sorted((ref, cmp), key=lambda side: side.harness != "pytest-codspeed"))
+
+
+def _spell_out_ids(codspeed: Observations, other: Observations) -> None:
+    """CodSpeed records a test's id alone. It gets the axes of the one state that would have it."""
+
+    def key(state: Observation) -> tuple[str, ...]:
+        pieces = "-".join(map(str, state.axes.values())).split("-")
+        # pytest-benchmark may write the parameters in another order than the id has them.
+        return state.benchmark, *(sorted(pieces) if other.harness == "pytest-benchmark" else pieces)
+
+    ours, theirs = (
+        {key(own[0]): own[0] for own in grouped(side.states, key) if len(own) == 1}
+        for side in (codspeed, other)
+    )
+    for shared in ours.keys() & theirs.keys():
+        ours[shared].axes = theirs[shared].axes
 
 
 def _note_unlike_runs(ref: Observations, cmp: Observations, warnings: list[str]) -> None:
