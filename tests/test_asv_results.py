@@ -192,7 +192,17 @@ def test_codspeed_gives_the_time_of_one_call(command):
 
 
 def test_a_test_is_one_state_under_either_plugin():
-    case = pytest_case("test_f", [1e-3, 1.001e-3] * 20)
-    save("ref.json", pytest_file(case))
-    save("cmp.json", codspeed({case["fullname"]: 2e-3}))
-    assert [row.verdict for row in benchjson.compare("ref.json", "cmp.json").rows] == ["SLOW"]
+    samples = [1e-3, 1.001e-3] * 20
+    cases = [
+        pytest_case("test_f", samples),
+        *(pytest_case("test_g", samples, {"n": n, "x": "a"}, f"a-{n}") for n in (1, 2)),
+    ]
+    save("ref.json", pytest_file(*cases))
+    times = {case["fullname"]: time for case, time in zip(cases, (2e-3, 1e-3, 2e-3), strict=True)}
+    save("cmp.json", codspeed(times))
+    found = benchjson.compare("ref.json", "cmp.json").rows
+    assert [(row.axes.get("n"), row.verdict) for row in found] == [
+        (None, "SLOW"),
+        (1, "SAME"),
+        (2, "SLOW"),
+    ]

@@ -21,7 +21,8 @@ class ReportedTimer(BaseTimer):
         self._first = self.profile_sample()
 
     def warm_up_sample(self) -> float:
-        return math.inf if self.work.once else self.profile_sample()  # never under --skip-time
+        """Such a call has nothing to warm up, and only a time can be under --skip-time."""
+        return self._first if self.main in tags.TIMINGS else math.inf
 
     def sample(self) -> float | None:
         if self.work.once:
