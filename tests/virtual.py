@@ -26,10 +26,13 @@ class Time:
     def __init__(self):
         self.now = 0  # nanoseconds
         self.pauses = []
-        self.clocks = Clocks(lambda: self.now, lambda: EPOCH + self.now, self._sleep)
+        self.clocks = Clocks(lambda: self.now, lambda: EPOCH + self.now, self._sleep, self._on_core)
 
     def spend(self, seconds):
         self.now += round(seconds * 1e9)
+
+    def _on_core(self):
+        return self.now - round(sum(self.pauses) * 1e9)
 
     def _sleep(self, seconds):
         self.pauses.append(seconds)

@@ -6,7 +6,7 @@ COLD_GPU = "nv/cold/time/gpu"
 COLD_CPU = "nv/cold/time/cpu"
 CPU_ONLY = "nv/cpu_only/time/cpu"
 BATCH = "nv/batch/time/gpu"
-PROCESS_CPU = "bj/process/time/cpu"  # time on a core, where another tool records it
+PROCESS_CPU = "bj/process/time/cpu"  # time on a core, of all the process's threads
 KERNEL = "bj/kernel/time/gpu"  # how long the GPU was busy with a cold call, from the trace
 TIMINGS = (COLD_GPU, CPU_ONLY, BATCH, COLD_CPU, PROCESS_CPU, KERNEL)
 # Sampled like a timing, by other tools.
@@ -31,6 +31,8 @@ CUSTOM_PREFIX = "nv/python/"
 FLOP_RATES = ("bj/cold/flop_rate", "bj/cpu_only/flop_rate")
 CPU_FLOOR = "bj/cpu_only/time/cpu/floor"
 PEAK_MEMORY = "bj/cold/peak_memory"
+CALL_MEMORY = "bj/cpu_only/peak_memory"  # what one call adds at most
+MEMORY_ESTIMATED = f"{CALL_MEMORY}/estimated"  # present if the call was too slow to trace
 TIMER_OVERHEAD = "bj/cold/timer_overhead"
 FLUSH = "bj/cold/flush"  # absent where it was nvbench's, by writing
 LAUNCH_TIME = "bj/cold/launch_time"  # what the host takes for one call

@@ -123,6 +123,9 @@ def _part(run: Measured) -> Part:
             if series != run.main and replicate.paired:  # it was taken after the turns
                 replicate.paired = own.mean
             part.replicates[series] = [replicate]
+        elif series == tags.PROCESS_CPU:
+            marks = further | {"paired": None}  # that is of the wall time
+            part.replicates[series] = [Replicate(own.size, own.mean, own.median, **marks)]
     if each := number_in(figures, f"{tags.BATCH}/mean"):  # a series of which only this is known
         calls = int(figures[tags.sample_size(tags.BATCH)])
         part.replicates[tags.BATCH] = [Replicate(calls, each, each, pair=further.get("pair"))]
@@ -185,7 +188,8 @@ def _measured_summaries(
         least = LEAST_SAMPLES_FOR_NOISE if series in tags.TIMINGS else 2
         if 0 < sum(len(part.samples.get(series, ())) for part in own.parts) < least:
             known["stdev"] = math.inf  # as nvbench has it
-        yield from make_statistics(series, samples.name, True, series == tags.CPU_ONLY, **known)
+        noise = series != tags.PROCESS_CPU
+        yield from make_statistics(series, samples.name, noise, series == tags.CPU_ONLY, **known)
     if tags.CPU_FLOOR in figures:
         yield make_number(tags.CPU_FLOOR, figures[tags.CPU_FLOOR], "Floor")
     mean, phase = float(figures[f"{last.main}/mean"]), tags.phase(last.main).partition("/")[2]

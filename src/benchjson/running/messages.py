@@ -84,6 +84,8 @@ class Turn:
 class CloseState:
     """Gets the ProcessRun of all the turns."""
 
+    with_memory: bool = False
+
 
 @dataclass
 class Inspect:

@@ -32,6 +32,7 @@ class Clocks(NamedTuple):
     fast: Callable[[], int] = time.perf_counter_ns
     wall: Callable[[], int] = time.time_ns
     sleep: Callable[[float], None] = time.sleep
+    cpu: Callable[[], int] = time.process_time_ns
 
 
 class UnixTime:

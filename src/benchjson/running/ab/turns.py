@@ -89,7 +89,7 @@ class Pair:
             if elapsed >= (wanted if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
                 break
         for side in in_random_order():
-            ask(side, CloseState())
+            ask(side, CloseState(with_memory=self._number == 0))
 
     def _finish(self, change: Callable[[list[float], list[float]], float]) -> list[ProcessRun]:
         runs = [self.runs[0], self.runs[1]]

@@ -29,7 +29,9 @@ def inspect_state(suite: Suite, request: Inspect, clocks: Clocks) -> Inspected |
 
     def call_once(work: Work) -> None:
         call = partial(profile.runcall, work.call) if request.trace else work.call
-        make_timer(dataclasses.replace(work, call=call), request.limits).first_call()
+        timer = make_timer(dataclasses.replace(work, call=call), request.limits)
+        with contextlib.closing(timer):
+            timer.first_call()
         # A profiler misses compiled functions, other threads and branches not taken this time.
         called = [entry.code for entry in profile.getstats() if isinstance(entry.code, CodeType)]
         for code in filter(_is_users, (*called, *_referred_to(work.call))):

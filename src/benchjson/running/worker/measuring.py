@@ -165,6 +165,7 @@ def _run_state(
         was_changed = hold_threads(target.threads)
         gc.collect()  # the collector stays on, as in real use, but starts from nothing
         timer = make_timer(work, limits)
+        timers.callback(timer.close)
         if was_changed:
             timer.note("torch's thread count was set back; choose it with threads=[...]")
         if in_turns:
@@ -174,7 +175,7 @@ def _run_state(
 
     try:
         make_timer = open_device(target.device, clocks)
-        with clean_slate(target.threads):
+        with clean_slate(target.threads), contextlib.ExitStack() as timers:
             began = clocks.fast()  # a GPU's context is no part of its first state
             declared = suite.run(target, measure)
         if not runs:
