@@ -44,11 +44,14 @@ LAZY = {
     "chain": lambda: itertools.chain("a"),
     "callable_iterator": lambda: re.finditer("a", "a"),
 }
+AWAITED = ("coroutine", "Awaitable")  # by a CPU state
 
 
-@pytest.mark.parametrize("on_gpu", [False, True])
 @pytest.mark.parametrize("profile", [False, True])
-@pytest.mark.parametrize("name", LAZY)
+@pytest.mark.parametrize(
+    ("name", "on_gpu"),
+    [(name, gpu) for name in LAZY for gpu in (False, True) if gpu or name not in AWAITED],
+)
 def test_lazy_calls_and_preparations_are_refused(name, profile, on_gpu):
     time = Time()
     for source, function in (
@@ -59,15 +62,9 @@ def test_lazy_calls_and_preparations_are_refused(name, profile, on_gpu):
         assert found.failure.startswith(f"{source} returned a lazy {name} that nothing runs; ")
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda state: state.exec(lambda: [coroutine() for _ in range(20)]),
-        lambda state: state.exec(coroutine, timer=True),
-    ],
-)
-def test_coroutines_are_seen_in_a_list_and_with_a_manual_timer(function):
-    assert "asyncio.run()" in measure(function, Time()).failure
+def test_coroutines_are_seen_in_a_list():
+    found = measure(lambda state: state.exec(lambda: [coroutine() for _ in range(20)]), Time())
+    assert "await it in an `async def`" in found.failure
 
 
 def test_what_work_leaves_behind_is_not_refused():

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from benchjson.errors import UsageError
+from benchjson.suites.awaiting import needs_awaiting
 
 # The last is what re.finditer gives.
 _LAZY_ITERATORS = (map, filter, zip, enumerate, type(iter(int, 0)))
@@ -39,10 +40,9 @@ def _remedy(value: Any) -> str | None:
     if inspect.isgenerator(value) and inspect.getgeneratorstate(value) != inspect.GEN_CREATED:
         return None  # something has run it
     if isinstance(value, AsyncGenerator):
-        return "consume it with `async for` in a coroutine, under asyncio.run()"
-    if inspect.isawaitable(value):
-        done = getattr(value, "done", None)  # a future
-        return None if callable(done) and done() is True else "await it under asyncio.run()"
+        return "consume it with `async for` in an `async def`, and pass that"
+    if needs_awaiting(value):
+        return "await it in an `async def` and pass that, on a GPU through asyncio.run()"
     if isinstance(value, (Generator, *_LAZY_ITERATORS)) or type(value).__module__ == "itertools":
         return "consume it inside the call, as list() does"
     return None

@@ -1,5 +1,6 @@
 """The `@benchmark` decorator, and the suite that a file of such functions is."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from benchjson.errors import UsageError
 from benchjson.options import LimitOptions
 from benchjson.stats.stopping import make_limits
+from benchjson.suites.awaiting import EventLoop
 from benchjson.suites.decorator.axes import (
     Choice,
     call_with_axes,
@@ -54,7 +56,8 @@ class Benchmark:
     def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
         axes = self._values_at(target.labels) | {THREADS_AXIS: target.threads}
         state = State(axes, target.device, target.threads, measure)
-        call_with_axes(self.function, (state,), axes)
+        with contextlib.closing(EventLoop()) as loop:
+            loop.result(call_with_axes(self.function, (state,), axes))
         return state.declared
 
     def _values_at(self, labels: dict[str, Label]) -> dict[str, Any]:

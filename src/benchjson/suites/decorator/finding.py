@@ -55,7 +55,9 @@ def _last_name(node: ast.AST) -> str:
 
 
 def _takes_a_state(node: ast.AST) -> bool:
-    if not (isinstance(node, ast.FunctionDef) and node.decorator_list and node.args.args):
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return False
+    if not (node.decorator_list and node.args.args):
         return False
     uses = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
     return node.args.args[0].arg == "state" and any(ast.unparse(u) == "state.exec" for u in uses)

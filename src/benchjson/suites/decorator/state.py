@@ -6,7 +6,7 @@ import math
 import numbers
 from array import array
 from collections import UserString
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from benchjson import deps
@@ -53,9 +53,12 @@ class State:
 
         `before()` runs untimed ahead of each call. `sync` says that the call waits for the GPU.
         `cuda_graph` captures the call once and measures its replay. With `timer`, the call is
-        `call(timer)`, and only what it does inside `with timer:` counts.
+        `call(timer)`, and only what it does inside `with timer:` counts. On the CPU, `call` and
+        `before` may be coroutine functions.
         """
         if not callable(call):
+            if isinstance(call, Coroutine):
+                call.close()  # or Python would warn of it as well
             raise UsageError("state.exec needs a function, not its result; write lambda: ...")
         if self.executed:
             raise UsageError("state.exec was called twice; make the difference an axis")
