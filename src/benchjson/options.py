@@ -17,7 +17,7 @@ class Filters(TypedDict, total=False):
 
 
 class StepOptions(Filters, total=False):
-    metric: str | None
+    metric: str | Sequence[str] | None
     higher_is_better: bool | None
     min_change: float | None
     config: PathLike | None

@@ -61,6 +61,7 @@ class Estimate(Struct, gc=False):
     times: tuple[float, ...] = ()  # for a figure without a unit: its state's mean times
     flush: str | None = None  # cold GPU times: how L2 was flushed
     quartile_noise: float | None = None  # from the IQR, only where a few outliers set the stdev
+    ordered: Sequence[float] = ()  # for a percentile: every sample, the fastest first
 
 
 class Context(Struct, gc=False):

@@ -17,6 +17,7 @@ SMALL_CHANGE = "below --min-change, beyond --same-within"
 ONE_SAMPLE = "one sample"
 ONE_REPETITION = "one repetition"
 ONE_PEAK = "one peak for all runs"
+MEMORY_ESTIMATED = "memory was only estimated"
 NO_SAMPLES = "no accepted samples"
 NO_NOISE = "noise is unknown"
 NOT_POSITIVE = "value is zero, negative or not finite"
@@ -37,6 +38,7 @@ _REMEDIES = {
     SMALL_CHANGE: "widen --same-within to accept changes of this size",
     ONE_REPETITION: "repeat it ({samples}), or use {ab}",
     ONE_PEAK: "merge several runs, or use {ab}",
+    MEMORY_ESTIMATED: "the call is too slow to trace; add a state with a smaller input",
     NO_SAMPLES: "every trial was rejected; check for throttling, or collect more ({samples})",
     NOT_POSITIVE: "check that the benchmark does measurable work",
     NO_METRIC: "choose a --metric that both sides record",

@@ -18,6 +18,7 @@ from benchjson.stats.evidence import (
 )
 from benchjson.stats.paired import find_pairs, paired_interval
 from benchjson.stats.single_run import MeasuredDrift, single_run_interval
+from benchjson.stats.tails import tail_interval
 
 Verdict = Literal["FAST", "SLOW", "SAME", "UNSURE", "SKIPPED", "FAILED", "ADDED", "REMOVED"]
 
@@ -114,6 +115,12 @@ def _judge(
         interval = _replicated_interval(ref, cmp, log_change, statistic, context)
     else:
         interval = single_run_interval(ref, cmp, log_change, context)
+
+    if ref.ordered and cmp.ordered:
+        change = after / before - 1
+        if not (tail := tail_interval(ref, cmp, statistic, interval, context.rows)):
+            return Judgement("UNSURE", reasons.FEW_SAMPLES, change, pairs=len(pairs) or None)
+        interval = tail
 
     low = math.expm1(min(interval.low, LARGEST_LOG))
     high = math.expm1(min(interval.high, LARGEST_LOG))
