@@ -136,7 +136,7 @@ def test_filters(command, files, flags, expected):
         ("-a M=1", "the axes are: T, N, Q"),
         ("-a T=I8", "T takes: I32, F64"),
         ("-a T=I32 -a T=F64", "NAME=[A,B]"),
-        ("-a N", "a name and a value"),
+        ("-a N=", "a name and a value"),
         ("-a N[pow2]=64", "0 to 63"),
         ("-a N=[1:99999999999]", "at most 100000"),
         ("--threshold-diff lots", "not a percentage"),

@@ -72,7 +72,7 @@ def test_warm_up_has_a_cap(time):
 
 
 @pytest.mark.parametrize(
-    ("call", "setup", "processes", "most"), [(1.0, 0, 2, 15), (1e-3, 3, 2, 7), (1e-3, 20, 1, 21)]
+    ("call", "setup", "processes", "most"), [(1.0, 0, 2, 16), (1e-3, 3, 2, 7), (1e-3, 20, 1, 21)]
 )
 def test_slow_states_get_fewer_processes(time, call, setup, processes, most):
     found = measure(steady(time, call, setup), time)

@@ -5,12 +5,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from benchjson.analysis.comparison import Comparison, Row
+from benchjson.analysis.comparison import Comparison, MetricSummary, Row
 from benchjson.analysis.direction import check_unknown_direction, direction_of
 from benchjson.analysis.gpu_rows import check_method, longer_elapsed_time
 from benchjson.analysis.matching import (
@@ -21,17 +22,19 @@ from benchjson.analysis.matching import (
     match_pair,
     nothing_shared,
 )
+from benchjson.analysis.memory_rows import judge_memory
 from benchjson.analysis.rules import VERDICTS, Rules
 from benchjson.errors import NothingToCompareError, Warnings, some_of
 from benchjson.paths import printable_path
 from benchjson.results import tags
 from benchjson.results.headline import headline, shared_headline
 from benchjson.results.identity import StateKey, grouped
+from benchjson.results.metrics import Metric
 from benchjson.results.model import NO_GPU_NAME, Result
-from benchjson.results.observations import Observation, check_files, observe
+from benchjson.results.observations import Observation, Observations, check_files, observe_each
 from benchjson.results.pairs import FilePair
 from benchjson.stats import reasons
-from benchjson.stats.evidence import Context, Estimate
+from benchjson.stats.evidence import CALIBRATION_ROWS, Context, Estimate
 from benchjson.stats.suite import Suite
 from benchjson.stats.verdict import Verdict, judge
 
@@ -40,88 +43,126 @@ _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
 _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
 
 
+class _Judged(NamedTuple):
+    """One metric."""
+
+    summary: MetricSummary
+    rows: list[Row]
+    failed_on_both_sides: list[Row]
+
+
 def compare_pairs(
-    ref: str, cmp: str, pairs: list[MatchedPair], rules: Rules, warnings: Warnings
+    ref: str, cmp: str, by_metric: list[list[MatchedPair]], rules: Rules, warnings: Warnings
 ) -> Comparison:
-    """`ref` and `cmp` name the sides."""
-
-    def selected_matches(pair: MatchedPair) -> list[Match]:
-        if not rules.selection.scopes:
-            return pair.matches()
-        return [
-            match for match in pair.matches() if rules.selection.holds(*either(match).filtered_by)
-        ]
-
-    files = [side for pair in pairs for side in (pair.ref, pair.cmp) if side]
+    """`ref` and `cmp` name the sides. Each of the rules' metrics has the same pairs of files."""
+    pairs = by_metric[0]
     if rules.selection.scopes:
         rules.selection.check_all_used(
             [either(m).filtered_by for pair in pairs for m in pair.matches()]
         )
-    if not any(all(match) for pair in pairs for match in selected_matches(pair)):
-        matches = [match for pair in pairs for match in selected_matches(pair)]
+    if not any(all(match) for pair in pairs for match in _selected(pair, rules)):
+        matches = [match for pair in pairs for match in _selected(pair, rules)]
         raise NothingToCompareError(nothing_shared(ref, cmp, pairs, matches))
     for text in (text for pair in pairs for text in pair.warnings):
         warnings.add("unlike sides", text)
-    check_files(rules.metric, files, warnings)
-    direction = direction_of(rules, pairs)
-    higher_is_better = bool(direction)
     # Counted before filtering, so that a row's verdict is the same however it is selected.
-    count, suite = max(sum(pair.rows for pair in pairs), 1), Suite(higher_is_better)
-    rows: list[Row] = []
-    failed_on_both_sides = []
-    for pair in pairs:
-        for match in selected_matches(pair):
-            rows.append(row := _judge_row(pair, match, rules, suite, count, warnings))
-            if row.verdict == "SKIPPED" and all(
-                s and tags.is_failure(s.skip_reason) for s in match
-            ):
-                failed_on_both_sides.append(row)
-        pair.packed = []  # so that the rows can reuse the memory
-    if not suite.rows:
-        raise NothingToCompareError(_nothing_measured(rules.metric.name, rows))
+    count = max(sum(pair.rows for own in by_metric for pair in own), 1)
+    judged = [
+        _judge_metric(metric, own, rules, count, warnings)
+        for metric, own in zip(rules.metrics, by_metric, strict=True)
+    ]
+    metrics = [one.summary for one in judged]
+    rows = list(chain.from_iterable(zip(*(one.rows for one in judged), strict=True)))
     by_verdict: dict[Verdict, list[Row]] = {verdict: [] for verdict in VERDICTS}
     for row in rows:
         by_verdict[row.verdict].append(row)
-    shift = suite.shift()
+    shifts = [metric.suite_shift for metric in metrics if metric.suite_shift]
     found = {verdict for verdict, group in by_verdict.items() if group}
-    found |= {shift.verdict} if shift else set()
+    found |= {shift.verdict for shift in shifts}
+    files = _files(pairs)
     harnesses = {file.harness for file in files}
-    if direction is None:
-        check_unknown_direction(rules.metric.name, found, harnesses, warnings)
     failed_on = [verdict for verdict in rules.fail_on if verdict in found]
     unsure_reasons = dict(Counter(str(row.reason) for row in by_verdict["UNSURE"]))
     unfinished = sorted({printable_path(file.path) for file in files if file.unfinished})
+    signs = {metric.name: -1 if metric.higher_is_better else 1 for metric in metrics}
     return Comparison(
         rows=rows,
         counts={verdict: len(group) for verdict, group in by_verdict.items()},
-        geomean_change=_geomean_change(rows),
+        geomean_change=metrics[0].geomean_change,
         passed=not (failed_on or (unfinished and rules.fail_on)),
         unfinished=unfinished,
         failed_on=failed_on,
         unsure_reasons=unsure_reasons,
         hidden=0,
-        worst=_worst(by_verdict, higher_is_better),
-        higher_is_better=higher_is_better,
+        worst=_worst(by_verdict, signs),
+        higher_is_better=metrics[0].higher_is_better,
         ref=printable_path(ref),
         cmp=printable_path(cmp),
         files=len(pairs),
         only_in_ref=[pair.name for pair in pairs if not pair.cmp],
         only_in_cmp=[pair.name for pair in pairs if not pair.ref],
         warnings=warnings.texts(),
-        suite_shift=shift,
-        least_certain=_least_certain(by_verdict["UNSURE"], higher_is_better),
-        failed_on_both_sides=failed_on_both_sides,
+        suite_shift=max(shifts, key=lambda shift: shift.verdict == "SLOW", default=None),
+        least_certain=_least_certain(by_verdict["UNSURE"], signs),
+        failed_on_both_sides=judged[0].failed_on_both_sides,
         remedies={reason: reasons.remedy(reason, harnesses) for reason in unsure_reasons},
+        metrics=metrics,
+        is_gate=rules.is_gate,
     )
+
+
+def _selected(pair: MatchedPair, rules: Rules) -> list[Match]:
+    if not rules.selection.scopes:
+        return pair.matches()
+    return [match for match in pair.matches() if rules.selection.holds(*either(match).filtered_by)]
+
+
+def _files(pairs: list[MatchedPair]) -> list[Observations]:
+    return [side for pair in pairs for side in (pair.ref, pair.cmp) if side]
+
+
+def _judge_metric(
+    metric: Metric, pairs: list[MatchedPair], rules: Rules, count: int, warnings: Warnings
+) -> _Judged:
+    """`count` rows, of all the metrics, share the error rate."""
+    check_files(metric, _files(pairs), warnings)
+    direction = direction_of(rules, pairs)
+    suite, rows, failed_on_both_sides = Suite(bool(direction)), list[Row](), []
+    for pair in pairs:
+        for match in _selected(pair, rules):
+            rows.append(row := _judge_row(pair, match, rules, suite, count, warnings))
+            row.metric_name = metric.name
+            if row.verdict == "SKIPPED" and all(
+                s and tags.is_failure(s.skip_reason) for s in match
+            ):
+                failed_on_both_sides.append(row)
+        pair.packed = []  # so that the rows can reuse the memory
+    if not suite.rows:
+        raise NothingToCompareError(_nothing_measured(metric.name, rows))
+    shift = suite.shift()
+    # One row in a dozen is a share of every metric's rows, or each would be another chance.
+    is_few = shift and shift.shifted * CALIBRATION_ROWS < shift.rows * len(rules.metrics)
+    if shift and shift.change is None and is_few:
+        shift = None
+    counts = dict(Counter(map(attrgetter("verdict"), rows)))
+    if direction is None:
+        found = set(counts) | ({shift.verdict} if shift else set())
+        check_unknown_direction(metric.name, found, {f.harness for f in _files(pairs)}, warnings)
+    is_size = {unit for file in _files(pairs) for unit in file.units.values()} == {"B"}
+    summary = MetricSummary(
+        metric.name, bool(direction), _geomean_change(rows), shift, counts, is_size
+    )
+    return _Judged(summary, rows, failed_on_both_sides)
 
 
 def compare_results(
     ref: Result[Any], cmp: Result[Any], name: str, rules: Rules, warnings: Warnings
 ) -> Comparison:
     """Two results in memory, judged as their files would be if cmp's were called `name`."""
-    before = observe(rules.metric, "every source", "ref", ref)
-    pair = FilePair(name, before, observe(rules.metric, "every source", "cmp", cmp))
-    return compare_pairs("ref", "cmp", [match_pair(rules, pair)], rules, warnings)
+    before = observe_each(rules.metrics, "every source", "ref", ref)
+    after = observe_each(rules.metrics, "every source", "cmp", cmp)
+    pairs = [[match_pair(rules, FilePair(name, a, b))] for a, b in zip(before, after, strict=True)]
+    return compare_pairs("ref", "cmp", pairs, rules, warnings)
 
 
 def hide_rows(comparison: Comparison, rules: Rules) -> Comparison:
@@ -143,11 +184,11 @@ def _nothing_measured(metric: str, rows: list[Row]) -> str:
     return f"no state was measured on both sides: {causes}; see to that, and run them again"
 
 
-def _least_certain(unsure: list[Row], higher_is_better: bool) -> Row | None:
+def _least_certain(unsure: list[Row], signs: dict[str, int]) -> Row | None:
     def hidden(row: Row) -> float:
         if row.low is None or row.high is None:
             return math.inf
-        return -row.low if higher_is_better else row.high
+        return -row.low if signs[row.metric_name] < 0 else row.high
 
     return max(unsure, key=hidden, default=None)
 
@@ -163,11 +204,13 @@ def _geomean_change(rows: list[Row]) -> float | None:
     return math.expm1(math.fsum(logs) / len(logs)) if logs else None
 
 
-def _worst(by_verdict: dict[Verdict, list[Row]], higher_is_better: bool) -> list[Row]:
+def _worst(by_verdict: dict[Verdict, list[Row]], signs: dict[str, int]) -> list[Row]:
+    """`signs` are -1 for the metrics that are better when higher."""
+
     def harm(row: Row) -> float:
         if row.change is None:
             return -math.inf
-        return -row.change if higher_is_better else row.change
+        return signs[row.metric_name] * row.change
 
     return [
         row
@@ -207,7 +250,10 @@ def _judge_row(
                 own = judge(before, after, statistic, suite.higher_is_better, thresholds, context)
                 if own.verdict != "SLOW":
                     before, after, row.metric = longer.ref, longer.cmp, longer.ref.source
-            found = suite.judge(before, after, statistic, thresholds, context)
+            if before.source == tags.CALL_MEMORY:
+                found = judge_memory((ref, cmp), before, after, suite, thresholds, context)
+            else:
+                found = suite.judge(before, after, statistic, thresholds, context)
             if longer and found.verdict in ("SAME", "FAST"):
                 found = replace(found, verdict="UNSURE", reason=reasons.ELAPSED_GREW)
             statistic = found.statistic or statistic
@@ -305,6 +351,10 @@ def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -
 def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
     """The undecided rows that look far worse than a pair's luck could make them."""
     found = compare_results(ref, cmp, "", rules, Warnings())
-    power = -1 if found.higher_is_better else 1
+
+    def ratio(row: Row) -> float:
+        own = max(1 + (row.change or 0), 1e-9)
+        return 1 / own if found.is_better_when_higher(row) else own
+
     undecided = (row for row in found.rows if row.pairs and row.verdict == "UNSURE")
-    return {r.key for r in undecided if max(1 + (r.change or 0), 1e-9) ** power > _ALARMING_RATIO}
+    return {row.key for row in undecided if ratio(row) > _ALARMING_RATIO}

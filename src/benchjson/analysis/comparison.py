@@ -11,7 +11,7 @@ from benchjson.stats.verdict import Verdict
 
 
 class Row(Struct, gc=False):
-    """One state on one device. `change`, `low` and `high` are cmp / ref - 1."""
+    """One state on one device, by one metric. `change`, `low` and `high` are cmp / ref - 1."""
 
     file: str
     benchmark: str
@@ -36,6 +36,7 @@ class Row(Struct, gc=False):
     cmp_device: str | None = None  # only if it is not `device`
     repeat: int = 1  # counts states that a file holds more than once
     pow2_axes: tuple[str, ...] = ()
+    metric_name: str = "time"  # as --metric has it
 
     @property
     def key(self) -> StateKey:
@@ -51,6 +52,18 @@ class Winner(Struct):
     pow2_axes: tuple[str, ...]
     values: list[Scalar]  # the best first, then those that cannot be told from it
     change: float | None  # the best's, against the baseline; None if that is the baseline
+    metric_name: str = "time"
+
+
+class MetricSummary(Struct):
+    """One metric over all its rows."""
+
+    name: str
+    higher_is_better: bool
+    geomean_change: float | None
+    suite_shift: SuiteShift | None
+    counts: dict[Verdict, int]  # of the verdicts that occur
+    is_size: bool  # in bytes, so that text says LESS and MORE
 
 
 class SelfTest(Struct):
@@ -67,34 +80,40 @@ class Comparison(Struct):
 
     rows: list[Row]
     counts: dict[Verdict, int]
-    geomean_change: float | None  # over states measured on both sides
+    geomean_change: float | None  # the first metric's, over states measured on both sides
     passed: bool
     unfinished: list[str]  # runs that were cut short; they fail any gate
     failed_on: list[Verdict]  # the verdicts that failed the gate, in a row or in `suite_shift`
     unsure_reasons: dict[str, int]
     hidden: int
     worst: list[Row]  # the worst few of the FAILED, SLOW and UNSURE rows
-    higher_is_better: bool
+    higher_is_better: bool  # for the first metric
     ref: str
     cmp: str
     files: int  # pairs, and files that only one side has
     only_in_ref: list[str]
     only_in_cmp: list[str]
     warnings: list[str]
-    winners: list[Winner] = []  # bench-ab --axis
+    winners: list[Winner] = []  # with --axis NAME
     self_test: SelfTest | None = None
-    suite_shift: SuiteShift | None = None
+    suite_shift: SuiteShift | None = None  # the worst of any metric
     least_certain: Row | None = None  # the UNSURE row that could hide the largest regression
     failed_on_both_sides: list[Row] = []  # SKIPPED, since cmp broke nothing
     remedies: dict[str, str] = {}  # for each of `unsure_reasons`
+    metrics: list[MetricSummary] = []
+    is_gate: bool = True  # False with --axis NAME, unless --fail-on is given
+
+    def is_better_when_higher(self, row: Row) -> bool:
+        own = (metric.higher_is_better for metric in self.metrics if metric.name == row.metric_name)
+        return next(own, self.higher_is_better)
 
 
 def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Winner]:
     judged = (row for row in comparison.rows if row.change is not None)
 
     winners = []
-    sign = -1 if comparison.higher_is_better else 1
-    for group in grouped(judged, lambda row: row.key.without(axis)):
+    for group in grouped(judged, lambda row: (row.key.without(axis), row.metric_name)):
+        sign = -1 if comparison.is_better_when_higher(group[0]) else 1
         faster = [row for row in group if row.verdict == "FAST"]
         best = min(faster, key=lambda row: sign * (row.change or 0), default=None)
         if best:
@@ -105,9 +124,8 @@ def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Wi
         first = group[0]
         others_by_name = {name: value for name, value in first.axes.items() if name != axis}
         change = best.change if best else None
-        winners.append(
-            Winner(first.benchmark, first.device, others_by_name, first.pow2_axes, values, change)
-        )
+        state = first.benchmark, first.device, others_by_name, first.pow2_axes
+        winners.append(Winner(*state, values, change, first.metric_name))
     return winners
 
 

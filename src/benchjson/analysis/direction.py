@@ -15,12 +15,15 @@ _WITHOUT_UNITS = {"Google Benchmark", "pytest-benchmark"}
 
 def direction_of(rules: Rules, pairs: list[MatchedPair]) -> bool | None:
     """None if nothing tells."""
-    if rules.higher_is_better is not None:
+    # Among several metrics, the flag for a counter must not turn a time's verdicts around.
+    if rules.higher_is_better is not None and len(rules.metrics) == 1:
         return rules.higher_is_better
     files = (file for pair in pairs for file in (pair.ref, pair.cmp) if file)
     known = {is_better_when_higher(*source) for file in files for source in file.units.items()}
     if known - {None}:
         return True in known
+    if rules.higher_is_better is not None:
+        return rules.higher_is_better
     powers = {
         time_power([ref.value, cmp.value], times)
         for pair in pairs

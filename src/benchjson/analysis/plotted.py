@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from benchjson import deps
-from benchjson.analysis.comparison import Comparison
+from benchjson.analysis.comparison import Comparison, Row
 from benchjson.errors import UsageError, Warnings, some_of
 from benchjson.paths import short_names
 from benchjson.results import tags
@@ -79,10 +79,15 @@ def states_of_files(
 
 def states_of_comparison(comparison: Comparison) -> list[Observation]:
     ref, cmp = short_names([comparison.ref, comparison.cmp])
+
+    def name(row: Row) -> str:
+        own = f"{row.file}: {row.benchmark}" if comparison.files > 1 else row.benchmark
+        return f"{own}, {row.metric_name}" if len(comparison.metrics) > 1 else own
+
     return [
         Observation(
             file,
-            f"{row.file}: {row.benchmark}" if comparison.files > 1 else row.benchmark,
+            name(row),
             *(0, row.device, row.device_id, row.axes, row.pow2_axes, row.repeat),
             estimate=Estimate(
                 row.metric, row.unit, {row.statistic or "mean": value}, "exact", noise

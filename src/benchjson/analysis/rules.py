@@ -18,7 +18,7 @@ from benchjson.stats.verdict import Thresholds, Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 DEFAULT_FAIL_ON: tuple[Verdict, ...] = ("SLOW", "FAILED")
-_KEYS = 'min-change, same-within, fail-on and [benchmarks."PATTERN"] tables'
+_KEYS = 'min-change, same-within, fail-on, metric and [benchmarks."PATTERN"] tables'
 
 
 class _Limits(Struct, rename="kebab", forbid_unknown_fields=True):
@@ -28,27 +28,34 @@ class _Limits(Struct, rename="kebab", forbid_unknown_fields=True):
 
 class _Table(_Limits):
     fail_on: str | list[str] | None = None
+    metric: str | list[str] = []
     benchmarks: dict[str, Any] = {}
 
 
 # (benchmark pattern, fractions by threshold name). Later layers override earlier ones.
 _Layers = list[tuple[str, dict[str, float]]]
-_Config = tuple[_Layers, tuple[Verdict, ...]]
+_Config = tuple[_Layers, tuple[Verdict, ...], str | list[str]]  # with fail-on and the metrics
 
 
 class Rules:
     """Making them checks the options, so that nothing is read or measured in vain."""
 
-    def __init__(self, options: VerdictOptions) -> None:
-        self.metric = parse_metric(options.get("metric"))
+    def __init__(self, options: VerdictOptions, axis: str | None = None) -> None:
+        """With an `axis`, its values are set against each other."""
         self.higher_is_better = options.get("higher_is_better")  # None: as the metric implies
         self.selection = selection_of(options)
         self.ignore_devices = options.get("ignore_devices", False)
         self.device_ids = options.get("reference_devices"), options.get("compare_devices")
         self.changed_only = options.get("changed", False)
         self.hide_below = options.get("threshold_diff", 0.0)
-        self._layers, self.fail_on = _load_config(path_text(options.get("config")))
-        if (fail_on := options.get("fail_on")) is not None:
+        self._layers, self.fail_on, configured = _load_config(path_text(options.get("config")))
+        names = options.get("metric") or configured or "time"
+        names = [names] if isinstance(names, str) else names
+        self.metrics = list(dict.fromkeys(map(parse_metric, names)))
+        self.metric = self.metrics[0]  # for a history, which follows one
+        # That one value of an axis is slower than another is an answer, and no regression.
+        self.is_gate = axis is None or options.get("fail_on") is not None
+        if (fail_on := options.get("fail_on") if self.is_gate else "never") is not None:
             self.fail_on = _parse_fail_on(fail_on)
         flags = {"min_change": options.get("min_change"), "same_within": options.get("same_within")}
         given = {name: value for name, value in flags.items() if value is not None}
@@ -73,12 +80,12 @@ def _load_config(path: str | None) -> _Config:
     named = path is not None
     path = path if named else _nearest_pyproject()
     if path is None:
-        return [], DEFAULT_FAIL_ON
+        return [], DEFAULT_FAIL_ON, []
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             text = file.read()
         if not named and "benchjson" not in text:
-            return [], DEFAULT_FAIL_ON
+            return [], DEFAULT_FAIL_ON, []
         document = deps.toml().loads(text)
         if "tool" in document or os.path.basename(path) == "pyproject.toml":
             document = dict(document.get("tool", {})).get("benchjson", {})
@@ -114,7 +121,8 @@ def _parse_config(document: object) -> _Config:
             raise UsageError(
                 f"benchmarks.{pattern!r}: {error}; set min-change or same-within"
             ) from None
-    return (layers, DEFAULT_FAIL_ON if table.fail_on is None else _parse_fail_on(table.fail_on))
+    fail_on = DEFAULT_FAIL_ON if table.fail_on is None else _parse_fail_on(table.fail_on)
+    return layers, fail_on, table.metric
 
 
 def _fractions(limits: _Limits) -> dict[str, float]:

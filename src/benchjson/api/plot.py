@@ -1,7 +1,7 @@
 """`benchjson.plot`. matplotlib is imported only once the request is known to be sound."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 from benchjson import deps
 from benchjson.analysis.comparison import Comparison
@@ -121,9 +121,8 @@ def _points(kind: str | None, request: _Request) -> list[Observation]:
     if request.comparison:
         points = states_of_comparison(request.comparison)
     else:
-        metric = parse_metric(
-            None if kind in ("histogram", "timeline") else request.options["metric"]
-        )
+        name = cast("str | None", request.options["metric"])  # `plot` takes only one
+        metric = parse_metric(None if kind in ("histogram", "timeline") else name)
         selection, of_peak = selection_of(request.options), kind == "bandwidth"
         files = request.reader.observations(
             request.paths, SHARE_OF_PEAK if of_peak else metric, "samples"

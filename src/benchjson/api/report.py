@@ -73,6 +73,8 @@ def report(
 def read_history(
     paths: Sequence[PathLike], rules: Rules, reader: Reader
 ) -> tuple[HistoryReport, list[Series]]:
+    if len(rules.metrics) > 1:
+        reader.warnings.add("left out", f"a history follows one metric, here {rules.metric.name}")
     if not paths:
         reader.warnings.add("default input", f"using all of {RESULTS_DIRECTORY}/")
     reduce = partial(run_figures, rules.metric, {})

@@ -14,6 +14,7 @@ _EXAMPLES = """\
   bench-compare before.json after.json
   bench-compare main/ branch/ --changed
   bench-compare a.json b.json -b 'copy*' -a 'N[pow2]=[20:24]' --metric bandwidth
+  bench-compare before.json after.json --metric time --metric cpu
 """
 
 
@@ -35,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _compare(args: argparse.Namespace, console: Console) -> int:
     plots = judging.requested_plots(args)
+    axis = judging.take_bare_axis(args)
     given = options.keywords(args, *judging.PLOT_FLAGS)
-    comparison = benchjson.compare(progress=console.is_watched, **given)
+    comparison = benchjson.compare(axis=axis, progress=console.is_watched, **given)
     return judging.report(comparison, args, plots, console)

@@ -16,7 +16,7 @@ PLOT_FLAGS = ("plot", "plot_output", "plot_along", "plot_along_output", "dark")
 
 def add_thresholds(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     verdicts = parser.add_argument_group("verdicts")
-    options.add_metric(verdicts)
+    options.add_metric(verdicts, repeatable=True)
     add = verdicts.add_argument
     add(
         "--min-change",
@@ -38,6 +38,11 @@ def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Returns the group of output flags."""
     add = add_thresholds(parser).add_argument
     add("--fail-on", metavar="VERDICTS", help="never, or a list (default: slow,failed)")
+    add(
+        "--baseline",
+        metavar="VALUE",
+        help="with --axis NAME: judge each other value against this one; no gate without --fail-on",
+    )
 
     add = parser.add_argument_group("devices").add_argument
     add("--ignore-devices", action="store_true", help="compare across different hardware")
@@ -66,6 +71,15 @@ def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     )
     add("--dark", action="store_true", help="draw on a dark background")
     return output
+
+
+def take_bare_axis(args: argparse.Namespace) -> str | None:
+    """`--axis NAME` names the axis to compare along; `--axis NAME=VALUES` stays a filter."""
+    bare = [entry for entry in args.filters or () if entry[0] == "axis" and "=" not in entry[1]]
+    if len(bare) > 1:
+        raise benchjson.UsageError("only one --axis NAME can be set against a --baseline")
+    args.filters = [entry for entry in args.filters or () if entry not in bare]
+    return bare[0][1] if bare else None
 
 
 def requested_plots(args: argparse.Namespace) -> list[dict[str, Any]]:

@@ -104,11 +104,12 @@ def _filters(args: argparse.Namespace) -> dict[str, Any]:
     return {"benchmarks": benchmarks, "axes": shared}
 
 
-def add_metric(group: argparse._ActionsContainer) -> None:
+def add_metric(group: argparse._ActionsContainer, repeatable: bool = False) -> None:
     group.add_argument(
         "--metric",
-        help="gpu, batch, cpu, bandwidth, items, flops, memory or any numeric summary tag "
-        "(default: cold GPU time, else CPU-only time, else batch time)",
+        action="append" if repeatable else "store",
+        help="kernel, gpu, batch, cpu, min, median, mean, p95, p99, bandwidth, items, flops, "
+        f"memory or any numeric summary tag{'; repeatable' if repeatable else ''} (default: time)",
     )
     group.add_argument(
         "--higher-is-better",

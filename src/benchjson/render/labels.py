@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, Protocol
 
+from benchjson.analysis.comparison import Row
 from benchjson.render import units
 from benchjson.render.document import Column, Sheet, axis_headers, check_size
 from benchjson.render.units import axis_labels
@@ -25,6 +26,7 @@ _METRICS = {
     **dict.fromkeys(tags.ITEM_RATES, "item rate"),
     **dict.fromkeys(tags.FLOP_RATES, "arithmetic rate"),
     tags.PEAK_MEMORY: "peak memory",
+    tags.CALL_MEMORY: "peak memory",
 }
 
 
@@ -61,13 +63,20 @@ def sheet_around_axes(states: Sequence[Any], before: Sequence[str], after: Seque
     )
 
 
-def change_columns(changes: Sequence[Any]) -> list[Column]:
-    """For rows or steps."""
+def verdict_word(row: Row) -> str:
+    """A size is not fast or slow."""
+    if row.unit == "B" and row.verdict in ("FAST", "SLOW"):
+        return "MORE" if (row.cmp or 0) > (row.ref or 0) else "LESS"
+    return row.verdict
+
+
+def change_columns(changes: Sequence[Any], words: list[str] | None = None) -> list[Column]:
+    """For rows or steps. `words` stand in for their verdicts."""
     verdicts = [one.verdict for one in changes]
     return [
         Column("Change", [units.format_change(one.change) for one in changes]),
         Column("Interval", [units.format_interval(one.low, one.high) for one in changes]),
-        Column("Verdict", verdicts, left=True, tones=verdicts),
+        Column("Verdict", words or verdicts, left=True, tones=verdicts),
     ]
 
 

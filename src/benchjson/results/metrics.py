@@ -1,13 +1,16 @@
 """What `--metric` can name, and how a state's summaries become evidence for it."""
 
 import math
+import sys
+from array import array
 from functools import lru_cache
 
 from msgspec import Struct
 
 from benchjson.results import tags
+from benchjson.results.sidecars import find_sidecar
 from benchjson.results.view import StateView, is_single_threaded, positive
-from benchjson.stats.evidence import Behaviour, Estimate
+from benchjson.stats.evidence import Behaviour, Estimate, Replicate
 from benchjson.stats.single_run import (
     CPU_DRIFT_LEAST,
     CPU_DRIFT_PER_STDEV,
@@ -16,7 +19,8 @@ from benchjson.stats.single_run import (
     LARGEST_TICK,
     TICK_MARGIN,
 )
-from benchjson.stats.summary import IQR_PER_STDEV, pooled_stdev
+from benchjson.stats.summary import IQR_PER_STDEV, percentile, pooled_stdev
+from benchjson.stats.tails import PERCENTILES
 
 # Each name lists its sources in order of preference.
 _TIMES = (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)
@@ -31,8 +35,9 @@ SHORT_NAMES = {
     "bandwidth": (tags.OVER_KERNEL_TIME[tags.BANDWIDTHS[0]], *tags.BANDWIDTHS, "bandwidth"),
     "items": (tags.OVER_KERNEL_TIME[tags.ITEM_RATES[0]], *tags.ITEM_RATES, "items"),
     "flops": (tags.OVER_KERNEL_TIME[tags.FLOP_RATES[0]], *tags.FLOP_RATES, "flops"),
-    "memory": (tags.PEAK_MEMORY, tags.MEMORY, "memory"),
+    "memory": (tags.PEAK_MEMORY, tags.MEMORY, "memory", tags.CALL_MEMORY),
 }
+STATISTICS = ("min", "median", "mean", *PERCENTILES)  # of the default time
 _GOOGLE_BENCHMARK_NAMES = {
     "real_time": tags.CPU_ONLY,
     "cpu_time": tags.PROCESS_CPU,
@@ -73,6 +78,10 @@ class Metric(Struct, frozen=True):
     sources: tuple[Source, ...]
 
     @property
+    def is_percentile(self) -> bool:
+        return self.name in PERCENTILES
+
+    @property
     def needs_labels(self) -> bool:
         """Only the file can tell a custom tag's unit."""
         return self.name != "time" and any(source.unit is None for source in self.sources[:2])
@@ -85,7 +94,9 @@ def parse_metric(name: str | None) -> Metric:
     )
     if name in _GOOGLE_BENCHMARK_NAMES:
         own = (*own, _GOOGLE_BENCHMARK_NAMES[name])
-    elif name in ("mean", "median", "min"):
+    elif name in PERCENTILES:
+        own = (*own, *(f"{timing}/{name}" for timing in tags.SAMPLE_TIMES))
+    elif name in STATISTICS:
         own = (*own, *(f"{timing}/{name}" for timing in (tags.KERNEL, *_TIMES)))
     sources = (_source(tag, tag == name) for tag in SHORT_NAMES.get(name, own))
     return Metric(name, tuple(sources))
@@ -111,6 +122,8 @@ def is_better_when_higher(tag: str, unit: str | None) -> bool | None:
 
 def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estimate | None:
     """None if the state never tried to measure `source`. Only verdicts need all the evidence."""
+    if source.statistics[0][0] in PERCENTILES:
+        return _read_percentile(view, source, with_evidence)
     statistics = {}
     for statistic, tag in source.statistics:
         if (value := view.number(tag)) is not None:
@@ -146,6 +159,55 @@ def read_estimate(view: StateView, source: Source, with_evidence: bool) -> Estim
         if timing and unit is None:
             estimate.times = tuple(filter(None, view.numbers([timing.mean, _CPU_MEAN])))
     return estimate
+
+
+def no_percentile(view: StateView) -> str:
+    """Why a state that was timed has none."""
+    if _calls_per_sample(view) > 1:
+        return (
+            "a sample is the average of a block of calls, which hides the slow ones; "
+            "use --metric mean, or give a call a millisecond of work"
+        )
+    return "the samples were not kept; keep them beside the result, or use --metric mean"
+
+
+def _calls_per_sample(view: StateView) -> float:
+    """A cold GPU sample is always one call, and so is nvbench's on the CPU."""
+    size = view.number(tags.sample_size(tags.CPU_ONLY))
+    return (view.number(tags.CALLS) or size) / size if size else 1
+
+
+def _read_percentile(view: StateView, source: Source, with_evidence: bool) -> Estimate | None:
+    timing, name = _TAGS[source.name], source.statistics[0][0]
+    sidecar = _calls_per_sample(view) <= 1 and find_sidecar(view, tags.SAMPLE_TIMES[source.name])
+    if not (sidecar and sidecar.path is not None and sidecar.size):
+        return None
+    samples = array("f", sidecar.read_bytes())
+    if sys.byteorder == "big":
+        samples.byteswap()
+    if not (ordered := array("f", sorted(filter(positive, samples)))):
+        return None
+    # The evidence on drift is the mean's.
+    mean = Source(source.name, (("mean", timing.mean),), "s", source.timings, 1, True)
+    if not ((estimate := read_estimate(view, mean, with_evidence)) and estimate.statistics):
+        return estimate
+    estimate.statistics = {name: percentile(ordered, PERCENTILES[name])}
+    estimate.ordered = ordered if with_evidence else ()
+    # The machine's slow periods meet a tail in full, so neither minimum nor floor speaks for it.
+    estimate.best, estimate.replicated = None, False
+    return estimate
+
+
+def _add_pairs(estimate: Estimate, view: StateView, timing: str, statistic: str) -> None:
+    """Each pair's own median or minimum. The floor is the minimum of up to 25 samples."""
+    own = view.replicates(timing) if statistic in ("median", "min") else ()
+    figures = [r.median if statistic == "median" else r.floor for r in own]
+    estimate.replicates = tuple(
+        Replicate(r.samples, figure, figure, run=r.run, pair=r.pair, side=r.side)
+        for r, figure in zip(own, figures, strict=True)
+        if figure and r.pair is not None
+    )
+    estimate.checks = int(positive(view.number(tags.INTERIM_CHECKS)) or 1)
 
 
 def relative_iqr(view: StateView) -> float | None:
@@ -187,6 +249,10 @@ def _source(tag: str, named: bool) -> Source:
         return Source(tag, (("mean", f"{tag}/mean"), ("median", f"{tag}/median")), unit, (tag,), 1)
     if timing in tags.TIMINGS and statistic in ("mean", *_ORDER_STATISTICS):
         return Source(timing, ((statistic, tag),), unit, (timing,), 1, exact_statistic=True)
+    if timing in tags.SAMPLE_TIMES and statistic in PERCENTILES:
+        return Source(timing, ((statistic, tag),), "s", (timing,), 1, exact_statistic=True)
+    if tag == tags.CALL_MEMORY:
+        return Source(tag, (("value", tag),), "B", ())
     if tag in tags.OVER_GPU_TIME:
         return Source(tag, (("mean", tag),), unit, (tags.KERNEL,), -1, named)
     if tag in tags.RATES:
@@ -208,6 +274,8 @@ def _add_processes(
             estimate.replicated = len(estimate.replicates) > 1
             estimate.interleaved = any(r.pair is not None for r in estimate.replicates)
             estimate.checks = int(positive(view.number(tags.INTERIM_CHECKS)) or 1)
+    elif with_evidence and tags.INTERIM_CHECKS in summaries:
+        _add_pairs(estimate, view, timing.name, source.statistics[0][0])
     if source.time_power == -1:
         estimate.work = positive(statistics["mean"] * (view.number(timing.mean) or 0))
     if timing.behaviour != "cpu" or source.exact_statistic:

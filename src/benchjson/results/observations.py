@@ -17,7 +17,15 @@ from benchjson.results.identity import (
     state_key,
     used_devices,
 )
-from benchjson.results.metrics import SHORT_NAMES, Metric, read_estimate, relative_iqr, tags_of
+from benchjson.results.metrics import (
+    SHORT_NAMES,
+    STATISTICS,
+    Metric,
+    no_percentile,
+    read_estimate,
+    relative_iqr,
+    tags_of,
+)
 from benchjson.results.model import Result, RunInfo
 from benchjson.results.sidecars import Sidecar, find_sidecar
 from benchjson.results.view import Axes, benchmark_views, pow2_axes
@@ -47,6 +55,7 @@ class Observation(Struct, gc=False):
     stamps: Sidecar | None = None
     spread: float | None = None  # IQR / median
     exit_codes: str = "0"  # of a command that was timed whatever they were
+    memory_estimated: bool = False  # its peak comes from the resident set
 
     @property
     def key(self) -> StateKey:
@@ -77,6 +86,7 @@ class Observations(Struct):
     units: dict[str, str | None] = {}  # of the sources that it records
     other_tags: list[str] = []  # what it offers, if it lacks the metric
     lost_sidecars: int = 0
+    without_percentile: dict[str, list[str]] = {}  # benchmarks, by the reason
 
     @property
     def unfinished(self) -> bool:
@@ -118,8 +128,12 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
                         break
             if tags.EXIT_CODES in summaries:
                 state.exit_codes = str(view.value(tags.EXIT_CODES))
+            if metric.name == "memory":
+                state.memory_estimated = tags.MEMORY_ESTIMATED in summaries
             if not state.estimate:
                 state.timed = any(f"{timing}/mean" in summaries for timing in tags.TIMINGS)
+                if state.timed and metric.is_percentile:
+                    file.without_percentile.setdefault(no_percentile(view), []).append(name)
                 offered.update(dict.fromkeys(() if state.skip_reason else summaries))
             for series, tag in tags.SAMPLE_TIMES.items() if with_evidence else ():
                 if tag in summaries and not state.sidecar:
@@ -137,6 +151,12 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
     return file
 
 
+def observe_each(
+    metrics: Sequence[Metric], detail: Detail, path: str, result: Result[Any]
+) -> list[Observations]:
+    return [observe(metric, detail, path, result) for metric in metrics]
+
+
 def _use_highest_clocks(states: list[Observation]) -> None:
     """NVML's reading lags, so a state's own is often another's. The highest is the GPU's."""
     clocked = [(s.device_id, e) for s in states for e in s.estimates if e.clock_factor]
@@ -149,13 +169,19 @@ def _use_highest_clocks(states: list[Observation]) -> None:
 
 def check_files(metric: Metric, files: Sequence[Observations], warnings: Warnings) -> None:
     """Refuse a metric that no file records, and say what the files lack."""
+    for reason in dict.fromkeys(reason for file in files for reason in file.without_percentile):
+        names = some_of(name for file in files for name in file.without_percentile.get(reason, ()))
+        text = f"there is no {metric.name} for {names}: {reason}"
+        if not any(file.units for file in files):
+            raise UsageError(text)
+        warnings.add("left out", text)
     offered = [tag for file in files for tag in file.other_tags]
     if (offered or metric.name != "time") and not any(file.units for file in files):
         usable = (tag for tag in offered if not tag.startswith("nv/json/"))
         custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
         raise UsageError(
             f"no state records a number for the metric {metric.name!r}; choose from "
-            f"{', '.join(SHORT_NAMES)}, or a tag: {some_of(custom_first)}"
+            f"{', '.join([*SHORT_NAMES, *STATISTICS])}, or a tag: {some_of(custom_first)}"
         )
     for file in files:
         if file.unfinished:

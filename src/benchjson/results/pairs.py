@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -28,11 +29,11 @@ from benchjson.results.inputs import (
     unless_unrelated,
 )
 from benchjson.results.metrics import Metric, parse_metric
-from benchjson.results.observations import Detail, Observations, observe
+from benchjson.results.observations import Detail, Observations, observe, observe_each
 from benchjson.results.parallel import map_in_order
 
 Kept = TypeVar("Kept")
-_Outcome = Observations | NotAResultError | None
+_Outcome = list[Observations] | NotAResultError | None
 
 
 class FilePair(Struct):
@@ -63,48 +64,57 @@ def choose_sides(ref: str | None, cmp: str | None, warnings: Warnings) -> tuple[
 
 
 def read_pairs(
-    ref: str, cmp: str, metric: Metric, reduce: Callable[[FilePair], Kept], reader: Reader
-) -> list[Kept]:
-    """What `reduce` makes of each pair, and of each file that only one side has."""
+    ref: str,
+    cmp: str,
+    metrics: Sequence[Metric],
+    reduce: Callable[[FilePair], Kept],
+    reader: Reader,
+) -> list[list[Kept]]:
+    """For each metric, what `reduce` makes of each pair and of each file that only one side has."""
     before, after = _by_name(ref), _by_name(cmp)
     if not os.path.isdir(ref):
         before = dict(zip(after, before.values(), strict=True))
     pairs = [_Files(name, before.get(name), after.get(name)) for name in sorted(before | after)]
     # The processes share out the pairs, or else the two files of the only one.
-    read = partial(_read_pair, metric, reduce, reader if len(pairs) == 1 else None)
+    read = partial(_read_pair, metrics, reduce, reader if len(pairs) == 1 else None)
     sizes = [sum(file_sizes(files[1:])) for files in pairs]
     done = map_in_order(read, pairs, sizes, reader.jobs, reader.progress)
     for side, path in enumerate((ref, cmp)):
         reader.note_unrelated(path, [found[side] for found, _ in done if found[side]])
-    return [kept for _, kept in done if kept is not None]
+    return [[kept[number] for _, kept in done if kept] for number in range(len(metrics))]
 
 
 def _read_pair(
-    metric: Metric, reduce: Callable[[FilePair], Kept], alone: Reader | None, files: _Files
-) -> tuple[list[object], Kept | None]:
+    metrics: Sequence[Metric],
+    reduce: Callable[[FilePair], Kept],
+    alone: Reader | None,
+    files: _Files,
+) -> tuple[list[object], list[Kept]]:
     """For each side, whether it has a result or why not; and what is kept of the two."""
 
     def read_both(detail: Detail) -> list[_Outcome]:
-        read, both = partial(_read_side, metric, detail), files[1:]
+        read, both = partial(_read_side, metrics, detail), files[1:]
         if alone:
             return map_in_order(read, both, file_sizes(both), alone.jobs, alone.progress)
         return list(map(read, both))
 
     # Each state is read for its best source only, unless the other side may lack that.
     is_pipe = any(file and file.named and not os.path.isfile(file.path) for file in files[1:])
-    outcomes = read_both("every source" if is_pipe else "evidence")  # it cannot be read twice
-    if not is_pipe and _sources_differ(*outcomes):
+    once = is_pipe or len(metrics) > 1  # a pipe cannot be read twice
+    outcomes = read_both("every source" if once else "evidence")
+    if not once and _sources_differ(*outcomes):
         outcomes = read_both("every source")
     for this, other in (outcomes, outcomes[::-1]):
-        if isinstance(this, NotAResultError) and isinstance(other, Observations):
-            raise InputError(f"{this}, but {other.path} is a result; run it again")
-    ref, cmp = (side if isinstance(side, Observations) else None for side in outcomes)
-    kept = reduce(FilePair(files.name, ref, cmp, bool(alone))) if ref or cmp else None
-    return [isinstance(side, Observations) or side for side in outcomes], kept
+        if isinstance(this, NotAResultError) and isinstance(other, list):
+            raise InputError(f"{this}, but {other[0].path} is a result; run it again")
+    refs, cmps = (side if isinstance(side, list) else [] for side in outcomes)
+    kept = [reduce(FilePair(files.name, a, b, bool(alone))) for a, b in zip_longest(refs, cmps)]
+    return [isinstance(side, list) or side for side in outcomes], kept
 
 
-def _read_side(metric: Metric, detail: Detail, file: Candidate | None) -> _Outcome:
-    read = partial(read_reduced, partial(observe, metric, detail), metric.needs_labels)
+def _read_side(metrics: Sequence[Metric], detail: Detail, file: Candidate | None) -> _Outcome:
+    with_labels = any(metric.needs_labels for metric in metrics)
+    read = partial(read_reduced, partial(observe_each, metrics, detail), with_labels)
     return unless_unrelated(read, file) if file else None
 
 
@@ -112,9 +122,9 @@ def _sources_differ(ref: _Outcome, cmp: _Outcome) -> bool:
     def sources(side: Observations) -> list[object]:
         return [(s.benchmark, s.axes, [e.source for e in s.estimates]) for s in side.states]
 
-    if not (isinstance(ref, Observations) and isinstance(cmp, Observations)):
+    if not (isinstance(ref, list) and isinstance(cmp, list)):
         return False
-    return len(ref.units | cmp.units) > 1 and sources(ref) != sources(cmp)
+    return len(ref[0].units | cmp[0].units) > 1 and sources(ref[0]) != sources(cmp[0])
 
 
 def _by_name(path: str) -> dict[str, Candidate]:

@@ -7,10 +7,10 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 
-def needs_awaiting(value: object) -> bool:
+def needs_awaiting(value: object) -> TypeGuard[Awaitable[Any]]:
     """A finished future is what work leaves behind, and not work still to do."""
     if not inspect.isawaitable(value):
         return False

@@ -27,7 +27,7 @@ from benchjson.render.history import (
     short_name,
 )
 from benchjson.render.html import html_text
-from benchjson.render.labels import device_label, metric_label, state_labels
+from benchjson.render.labels import device_label, metric_label, state_labels, verdict_word
 from benchjson.stats.steps import LEAST_RUNS
 
 _MOST_GROUPS = 12
@@ -40,14 +40,14 @@ _MOST_WARNINGS = 10
 
 def comparison_page(comparison: Comparison) -> str:
     words, rows = Words(), []
-    several_files = comparison.files > 1
+    several_files, several_metrics = comparison.files > 1, len(comparison.metrics) > 1
     several_ids = len({row.device_id for row in comparison.rows} - {None}) > 1
     for row, axes in zip(comparison.rows, state_labels(comparison.rows), strict=True):
         ref, cmp = units.format_pair(row.ref, row.cmp, row.unit)
         rows.append(
             [
                 words(f"{row.file}: {row.benchmark}" if several_files else row.benchmark),
-                words(axes),
+                words(f"{axes} {row.metric_name}".lstrip() if several_metrics else axes),
                 words(device_label(row.device, row.device_id if several_ids else None)),
                 words(row.verdict),
                 words(row.metric and metric_label(row.metric, row.statistic)),
@@ -56,9 +56,10 @@ def comparison_page(comparison: Comparison) -> str:
                 units.format_interval(row.low, row.high),
                 words(row.reason),
                 *(rounded(row.ref), ref, rounded(row.cmp), cmp),
+                *(words(verdict_word(row)), int(comparison.is_better_when_higher(row))),
             ]
         )
-    data = {"kind": "comparison", "higherIsBetter": comparison.higher_is_better, "rows": rows}
+    data = {"kind": "comparison", "rows": rows}
     return page(
         " against ".join(short_names([comparison.cmp, comparison.ref])),
         summary_blocks(comparison, with_worst=False),

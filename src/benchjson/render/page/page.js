@@ -28,9 +28,10 @@ function ticks(low, high) {
 }
 
 const comparison = {
-  parse([change, low, high, changeText, interval, reason, ref, refText, cmp, cmpText]) {
+  parse([change, low, high, changeText, interval, reason, ref, refText, cmp, cmpText, said, higher]) {
     const harm = change === null ? 0 : Math.abs(Math.log1p(change));
-    return { change, low, high, changeText, interval, reason: word(reason), ref, refText, cmp, cmpText, harm };
+    const shown = { change, low, high, changeText, interval, ref, refText, cmp, cmpText };
+    return { ...shown, reason: word(reason), said: word(said), higher, harm };
   },
   // [header, the field shown, the number to sort by]
   columns: [
@@ -66,9 +67,9 @@ const comparison = {
       if (r.low !== null) add(chart, "line", { class: r.verdict, x1: x(r.low), x2: x(r.high), y1: y, y2: y });
       add(add(chart, "circle", { class: r.verdict, cx: x(r.change), cy: y, r: 4 }), "title", {}, r.changeText);
     });
-    const better = data.higherIsBetter ? "higher" : "lower";
+    const better = row.higher ? "higher" : "lower";
     const figures = `${row.metric}: ${row.refText} → ${row.cmpText}, ${row.changeText} ${row.interval}`;
-    const verdict = row.verdict + (row.reason ? `: ${row.reason}` : "");
+    const verdict = row.said + (row.reason ? `: ${row.reason}` : "");
     return row.change === null ? verdict : `${figures} (${better} is better). ${verdict}`;
   },
 };
@@ -172,7 +173,8 @@ function showMore() {
     const line = add(body, "tr", { tabindex: 0, class: row === chosen ? "chosen" : "" });
     line.onclick = line.onfocus = () => choose(row);
     for (const [, field, number] of columns) {
-      add(line, "td", { class: field === "verdict" ? `verdict ${row.verdict}` : number ? "number" : "" }, row[field]);
+      add(line, "td", { class: field === "verdict" ? `verdict ${row.verdict}` : number ? "number" : "" },
+        field === "verdict" ? row.said ?? row.verdict : row[field]);
     }
   }
   byId("more").hidden = body.rows.length === matching.length;

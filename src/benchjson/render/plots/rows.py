@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.analysis.walltime import WalltimeBy
 from benchjson.render import units
-from benchjson.render.labels import metric_label
+from benchjson.render.labels import metric_label, verdict_word
 from benchjson.render.plots import canvas
 from benchjson.render.plots.canvas import Page
 from benchjson.render.plots.naming import (
@@ -44,10 +44,10 @@ _VERDICT_STYLES = {
 
 def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
     """`rows` all have a change. The worst comes first."""
-    sign = 1 if comparison.higher_is_better else -1
-    rows = sorted(rows, key=lambda row: sign * (row.change or 0.0))
+    is_higher = comparison.is_better_when_higher
+    rows = sorted(rows, key=lambda row: (1 if is_higher(row) else -1) * (row.change or 0.0))
     metrics = sorted({metric_label(row.metric or "", row.statistic) for row in rows})
-    better = "higher" if comparison.higher_is_better else "lower"
+    better = " or ".join(sorted({"higher" if is_higher(row) else "lower" for row in rows}))
 
     def draw(axes: Axes, span: range) -> None:
         for verdict, (color, marker) in _VERDICT_STYLES.items():
@@ -56,12 +56,15 @@ def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
                 axes.hlines(*zip(*bounded, strict=True), color=color, linewidth=1.6)
             if group:
                 changes = [row.change or 0.0 for _, row in group]
-                axes.plot(changes, [y for y, _ in group], marker, color=color, ms=5, label=verdict)
+                word = " or ".join(dict.fromkeys(verdict_word(row) for _, row in group))
+                axes.plot(changes, [y for y, _ in group], marker, color=color, ms=5, label=word)
         axes.axvline(0, color=canvas.GREY, linewidth=0.8, zorder=1)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(x * 100, 6):+g}%"))
         axes.set_xlabel(canvas.wrap(f"Change in {' or '.join(metrics)} (%); {better} is better", 6))
 
     parts = state_parts(rows)
+    if len(comparison.metrics) > 1:
+        parts = [p | {("metric", ""): row.metric_name} for p, row in zip(parts, rows, strict=True)]
     if comparison.files == 1:
         parts = [{key: text for key, text in p.items() if key[0] != "run"} for p in parts]
     return _pages(f"{comparison.cmp} against {comparison.ref}", parts, draw)
