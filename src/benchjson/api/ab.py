@@ -64,7 +64,7 @@ def ab(
         trust_sides=trust_sides,
         budget=budget,
     )
-    choices, rules, warnings = Choices(options), Rules(options), Warnings()
+    choices, rules, warnings = Choices(options), Rules(options, axis), Warnings()
     # Filters choose which benchmarks run, but can only choose among a program's rows.
     rules.selection = choices.selection if command else Selection()
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]

@@ -49,11 +49,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="CMD",
         help="alternate a program that writes a result to {out}",
     )
-    add(
-        "--baseline",
-        metavar="VALUE",
-        help="with --axis NAME: judge each other value against this one",
-    )
     add("--self-test", action="store_true", help="judge one side against itself")
     add("--trust-sides", action="store_true", help="do not check that each side runs its own code")
 
@@ -81,14 +76,9 @@ def _variable(text: str) -> tuple[str, str]:
 
 def _ab(args: argparse.Namespace, console: Console) -> int:
     plots = judging.requested_plots(args)
-    # `--axis NAME` names the axis to interleave; `--axis NAME=VALUES` is the usual override.
-    bare = [entry for entry in args.filters or () if entry[0] == "axis" and "=" not in entry[1]]
-    if len(bare) > 1:
-        raise benchjson.UsageError("only one --axis NAME can be interleaved")
-    args.filters = [entry for entry in args.filters or () if entry not in bare]
+    axis = judging.take_bare_axis(args)
     args.ref_env, args.cmp_env = dict(args.ref_env), dict(args.cmp_env)
     given = measuring.keywords(args, "quiet", *judging.PLOT_FLAGS)
-    axis = bare[0][1] if bare else None
     comparison = benchjson.ab(*args.paths, axis=axis, progress=not args.quiet, **given)
     status = judging.report(comparison, args, plots, console)
     return INTERRUPTED if comparison.unfinished else status

@@ -15,7 +15,16 @@ from msgspec import Raw
 from benchjson.errors import BenchjsonError
 from benchjson.results import tags
 from benchjson.results.identity import Devices, join_devices
-from benchjson.results.model import Benchmark, Device, LazySummary, Meta, Result, State, Summary
+from benchjson.results.model import (
+    Benchmark,
+    Device,
+    InlineSamples,
+    LazySummary,
+    Meta,
+    Result,
+    State,
+    Summary,
+)
 from benchjson.results.privacy import clean_summaries, clean_text
 from benchjson.results.reader import read_result
 from benchjson.results.sidecars import (
@@ -54,6 +63,14 @@ class RunResult:
             *self._planned[number], self._devices[self._device_ids[number]], own, self.info
         )
         clean_summaries(state, self._clean_text)
+        return state
+
+    def state_with_samples(self, number: int) -> State[Summary]:
+        """For a verdict on a percentile before there are any sidecars."""
+        state, own = self.state(number), self.states[number]
+        if not state.is_skipped and (tag := tags.SAMPLE_TIMES.get(own.measured[0].main)):
+            samples = InlineSamples(tag, hide=True, samples=little_endian("f", own.samples))
+            state.summaries = [*(state.summaries or ()), samples]
         return state
 
     def result(self, complete: bool, states: Iterable[Any] | None = None) -> Result[Summary]:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_of
-from benchjson.results.identity import StateKey, state_key
+from benchjson.errors import NothingToCompareError, UsageError, Warnings
+from benchjson.results.baseline import baseline_numbers
+from benchjson.results.identity import StateKey
 from benchjson.results.model import Result, Summary
-from benchjson.results.privacy import clean_name
-from benchjson.results.selection import parse_axis_spec
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
 from benchjson.running.choices import Choices
@@ -221,7 +220,11 @@ class BenchmarkPairs:
                 )
 
     def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]:
-        return self._results[0].result(complete), self._results[1].result(complete)
+        ref, cmp = (
+            side.result(complete, map(side.state_with_samples, range(len(side.states))))
+            for side in self._results
+        )
+        return ref, cmp
 
     def write(self, paths: Sequence[str], complete: bool) -> None:
         for path, result in zip(paths, self._results, strict=True):
@@ -240,24 +243,12 @@ def _inventory_of(*listings: Listing) -> Inventory:
 
 def _against_baseline(plan: Plan, axis: str, baseline: str) -> tuple[Plan, list[PlannedState]]:
     """The plan without the baseline's own states, and for each state left, its baseline."""
-    spec = parse_axis_spec(f"{axis}={clean_name(baseline)}")
-    values = [state.axes[axis] for state in plan.states if axis in state.axes]
-    if not values:
-        axes = some_of(name for state in plan.states for name in state.axes)
-        raise UsageError(f"--axis {axis!r} names no axis; the axes are: {axes}")
-    if len({value for value in values if spec.matches(value)}) != 1:
-        raise UsageError(f"--baseline {baseline!r} must be one value of {axis}: {some_of(values)}")
-
-    def setting(state: PlannedState) -> object:
-        return state_key("", state.axes, state.device_id).without(axis)
-
-    benchmarks, baselines = [], []
-    for benchmark in plan.benchmarks:
-        states = [state for state in benchmark.states if axis in state.axes]
-        own = {setting(state): state for state in states if spec.matches(state.axes[axis])}
-        others = [s for s in states if not spec.matches(s.axes[axis]) and setting(s) in own]
-        baselines += [own[setting(state)] for state in others]
-        benchmarks += [replace(benchmark, states=others)] if others else []
-    if not benchmarks:
-        raise UsageError(f"no state differs from {axis}={baseline} in {axis} alone")
-    return replace(plan, benchmarks=benchmarks), baselines
+    states = plan.states
+    numbers = baseline_numbers(list(plan.keys), axis, baseline)
+    kept = {id(states[number]) for number in numbers}
+    benchmarks = [
+        replace(benchmark, states=others)
+        for benchmark in plan.benchmarks
+        if (others := [state for state in benchmark.states if id(state) in kept])
+    ]
+    return replace(plan, benchmarks=benchmarks), [states[number] for number in numbers.values()]
