@@ -194,7 +194,7 @@ AXIS = """
 def test_an_axis_against_its_baseline(command):
     path = suite(BENCHMARK + AXIS)
     status, out, _ = command("ab", path, "--axis", "impl", "--baseline", "manual", "-q")
-    assert (status, "1 FAST, 1 SLOW" in out) == (1, True)
+    assert (status, "1 FAST, 1 SLOW" in out) == (0, True)
     assert ["race", "1", "1", "fused", "-50.00%"] in [
         line.replace("|", "").split() for line in out.splitlines()
     ]

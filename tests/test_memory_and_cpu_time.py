@@ -1,5 +1,6 @@
 """What a CPU state records beside its wall time."""
 
+import signal
 import sys
 import tracemalloc
 
@@ -80,8 +81,21 @@ def test_a_call_too_slow_to_trace_is_estimated():
             str(sum(range(1000)))
         return b"1" * (40 * MIB)
 
-    size, estimated = memory.peak_memory(call, int, 0.01)
+    size, estimated = memory.peak_memory(call, int, 0.01, exact=False)
     assert estimated and size == pytest.approx(40 * MIB, rel=0.1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is tracing cut short")
+@pytest.mark.parametrize("exact", [False, True])
+def test_trace_memory_sets_no_time_limit(exact):
+    time, limits = Time(), []
+
+    def call():
+        time.spend(0.01)
+        limits.append(signal.getitimer(signal.ITIMER_VIRTUAL)[0])
+
+    measure(lambda state: state.exec(call), time, trace_memory=exact, **QUICK)
+    assert any(limits) == (not exact and bool(memory._reset_resident_peak()))
 
 
 @pytest.mark.parametrize("mode", ["block", "before", "timer"])

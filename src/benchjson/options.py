@@ -55,6 +55,7 @@ class LimitOptions(TypedDict, total=False):
     hang_limit: float | None
     batch: bool
     profile: bool
+    trace_memory: bool
 
 
 class BenchmarkOptions(LimitOptions, total=False):

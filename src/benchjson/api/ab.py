@@ -65,6 +65,8 @@ def ab(
         budget=budget,
     )
     choices, rules, warnings = Choices(options), Rules(options, axis), Warnings()
+    if not command and any(metric.name == "memory" for metric in rules.metrics):
+        choices.shared.setdefault("trace_memory", True)  # an estimate settles no row
     # Filters choose which benchmarks run, but can only choose among a program's rows.
     rules.selection = choices.selection if command else Selection()
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]

@@ -71,6 +71,7 @@ def add_limits(
     for flag, setting, text in (
         ("--no-batch", ("batch", False), "measure no batch time on a GPU"),
         ("--no-trace", ("trace", False), "measure no kernel time, only between events"),
+        ("--trace-memory", ("trace_memory", True), "an exact peak memory, even for slow calls"),
         ("--profile", ("profile", True), "one call, with no warm-up, for a profiler"),
     ):
         if not interleaved or flag in _INTERLEAVED_LIMITS:

@@ -38,7 +38,7 @@ _REMEDIES = {
     SMALL_CHANGE: "widen --same-within to accept changes of this size",
     ONE_REPETITION: "repeat it ({samples}), or use {ab}",
     ONE_PEAK: "merge several runs, or use {ab}",
-    MEMORY_ESTIMATED: "the call is too slow to trace; add a state with a smaller input",
+    MEMORY_ESTIMATED: "measure both sides with bench-run --trace-memory, or use {ab}",
     NO_SAMPLES: "every trial was rejected; check for throttling, or collect more ({samples})",
     NOT_POSITIVE: "check that the benchmark does measurable work",
     NO_METRIC: "choose a --metric that both sides record",

@@ -46,6 +46,7 @@ class Limits:
     hang_limit: float | None = None  # None: 20 timeouts, and at least 30 s
     batch: bool = True
     profile: bool = False
+    trace_memory: bool = False  # to the end of the call, however slow that makes it
 
     def __post_init__(self) -> None:
         if self.stopping_criterion not in list(CRITERIA):

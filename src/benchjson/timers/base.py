@@ -113,7 +113,7 @@ class BaseTimer(ABC):
     def call_for_profiler(self, label: str) -> None:  # noqa: B027 (optional)
         """One call, after `first_call`, that an outside profiler sees under this label."""
 
-    def measure_memory(self) -> None:  # noqa: B027 (optional)
+    def measure_memory(self, exact: bool) -> None:  # noqa: B027 (optional)
         """After `finish`, and in only one of a state's processes, since it is slow."""
 
     def close(self) -> None:  # noqa: B027 (optional)

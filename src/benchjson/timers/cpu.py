@@ -94,8 +94,8 @@ class CpuTimer(BaseTimer):
             }
             self.probes = {name: value for name, value in found.items() if value}
 
-    def measure_memory(self) -> None:
-        self._peak = peak_memory(self._call_once, self._prepare, self._call_seconds)
+    def measure_memory(self, exact: bool) -> None:
+        self._peak = peak_memory(self._call_once, self._prepare, self._call_seconds, exact)
 
     def readings(self) -> dict[str, Reading]:
         found = {}

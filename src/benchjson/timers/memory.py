@@ -1,7 +1,7 @@
 """The most memory that one untimed call holds at once, beyond what was there before it.
 
 tracemalloc counts Python's objects and NumPy's arrays, and torch's allocator reports its own.
-Tracing makes a call that allocates much several times slower. It is therefore given up after a
+Tracing makes a call that allocates much up to 20 times slower. It is therefore given up after a
 while, and the growth of the resident set then stands in for it.
 """
 
@@ -20,9 +20,9 @@ from typing import NamedTuple
 # CPU time for tracing. The rest of the call follows at full speed, so the whole costs about two
 # calls out of the 25 of a run, or little more than one where calls are slow and therefore fewer.
 _TRACING_PER_CALL = 1.25
-_LEAST_TRACING_SECONDS = 0.025
+_LEAST_TRACING_SECONDS = 0.05
 _MOST_TRACING_SECONDS = 0.3
-_WORST_SLOWDOWN = 30  # a call that is so much shorter than its allowance needs no watching
+_WORST_SLOWDOWN = 50  # a call that is so much shorter than its allowance needs no watching
 _REPEATED_BELOW_SECONDS = 1e-3
 
 
@@ -31,14 +31,17 @@ class Peak(NamedTuple):
     estimated: bool  # from the resident set, which knows only whole pages that were touched
 
 
-def peak_memory(call: Callable[[], object], prepare: Callable[[], None], seconds: float) -> Peak:
+def peak_memory(
+    call: Callable[[], object], prepare: Callable[[], None], seconds: float, exact: bool
+) -> Peak:
     """`seconds` are the CPU time of an untraced call, and `prepare` comes ahead of each."""
     allowed = min(max(_TRACING_PER_CALL * seconds, _LEAST_TRACING_SECONDS), _MOST_TRACING_SECONDS)
+    may_overrun = not exact and seconds * _WORST_SLOWDOWN > allowed
     peaks = []
     # The lesser of two, since one may be the call in which a long-lived list or dict grows.
     for _ in range(2 if seconds < _REPEATED_BELOW_SECONDS else 1):
         prepare()
-        peaks.append(_peak_of(call, allowed if seconds * _WORST_SLOWDOWN > allowed else None))
+        peaks.append(_peak_of(call, allowed if may_overrun else None))
     return min(peaks)
 
 

@@ -57,7 +57,7 @@ class Sampling:
         """`began` is when its set-up did."""
         if not limits.profile:
             _warm_up(timer, limits)
-        self.timer, self._now = timer, timer.clocks.fast
+        self.timer, self._now, self._limits = timer, timer.clocks.fast, limits
         self.run = Measured(timer.main, timer.series, setup=(self._now() - began) / 1e9)
         self._unix_time, self._stamps = UnixTime(timer.clocks), list[int]()
 
@@ -85,8 +85,10 @@ class Sampling:
         own = self.timer.samples[taken:]
         return Turn(self.timer.turn_figure(own) if own else None)
 
-    def end_turns(self) -> None:
+    def end_turns(self, request: CloseState) -> None:
         self.timer.finish(_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS)
+        if request.with_memory:
+            self.timer.measure_memory(self._limits.trace_memory)
         self.run.final = False
 
     def close(self) -> Measured:
@@ -123,6 +125,8 @@ def sample_share(request: Measure, sampling: Sampling) -> None:
         # One long batch shows what the GPU sustains, where several short ones would not.
         share = min(limits.sampling_time(on_gpu), limits.timeout) / planned
         timer.finish(share, limits.batch_time if run.final else 0.0)
+        if progress.runs == 0:
+            timer.measure_memory(limits.trace_memory)
 
 
 def serve_turns(
@@ -136,7 +140,7 @@ def serve_turns(
             asked = exchange(sampling.take_turn(asked.core))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
-        sampling.end_turns()
+        sampling.end_turns(asked)
 
     _padding = pad_heap()
     return _run_state(suite, request.target, request.limits, clocks, sample, in_turns=True)
