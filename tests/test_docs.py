@@ -131,7 +131,9 @@ def test_command_lines(project, command, lines):
         if name in ("ab", "compare"):
             # Real times may differ by chance, but then the summary must say so.
             assert re.search(
-                r"^- (Gate passed|No regression was shown|Gate failed: .*SLOW$)", out, re.M
+                r"^- (Gate passed|This is no gate|No regression was shown|Gate failed: .*SLOW$)",
+                out,
+                re.M,
             ), f"{line}\n{out}"
             assert status == ("- Gate failed" in out), line
         else:

@@ -14,7 +14,7 @@ _EXAMPLES = """\
   bench-compare before.json after.json
   bench-compare main/ branch/ --changed
   bench-compare a.json b.json -b 'copy*' -a 'N[pow2]=[20:24]' --metric bandwidth
-  bench-compare before.json after.json --metric time --metric cpu
+  bench-compare before.json after.json --metric time --metric bandwidth
 """
 
 
