@@ -1,5 +1,7 @@
 """From matched states to a comparison: its rows, its counts and its gate."""
 
+import contextlib
+import copy
 import heapq
 import math
 from collections import Counter
@@ -24,12 +26,12 @@ from benchjson.analysis.matching import (
 )
 from benchjson.analysis.memory_rows import judge_memory
 from benchjson.analysis.rules import VERDICTS, Rules
-from benchjson.errors import NothingToCompareError, Warnings, some_of
+from benchjson.errors import NothingToCompareError, UsageError, Warnings, some_of
 from benchjson.paths import printable_path
 from benchjson.results import tags
 from benchjson.results.headline import headline, shared_headline
 from benchjson.results.identity import StateKey, grouped
-from benchjson.results.metrics import Metric
+from benchjson.results.metrics import Metric, parse_metric
 from benchjson.results.model import NO_GPU_NAME, Result
 from benchjson.results.observations import Observation, Observations, check_files, observe_each
 from benchjson.results.pairs import FilePair
@@ -165,6 +167,19 @@ def compare_results(
     return compare_pairs("ref", "cmp", pairs, rules, warnings)
 
 
+def other_figures(
+    ref: Result[Any], cmp: Result[Any], names: Sequence[str], rules: Rules
+) -> list[Row]:
+    """The rows of those metrics that both sides have, and that the gate does not judge."""
+    rows = []
+    for metric in (metric for metric in map(parse_metric, names) if metric not in rules.metrics):
+        own = copy.copy(rules)
+        own.metrics, own.higher_is_better = [metric], None
+        with contextlib.suppress(UsageError, NothingToCompareError):
+            rows += compare_results(ref, cmp, "", own, Warnings()).rows
+    return [row for row in rows if row.change is not None]
+
+
 def hide_rows(comparison: Comparison, rules: Rules) -> Comparison:
     shown = [row for row in comparison.rows if _is_shown(row, rules)]
     return replace(comparison, rows=shown, hidden=len(comparison.rows) - len(shown))
@@ -259,7 +274,7 @@ def _judge_row(
             statistic = found.statistic or statistic
             row.verdict, row.reason, row.statistic = found.verdict, found.reason, statistic
             row.change, row.low, row.high = found.change, found.low, found.high
-            row.pairs = found.pairs
+            row.pairs, row.more_pairs = found.pairs, found.more_pairs
             if statistic == "floor":
                 row.ref_median = before.statistics.get("median")
                 row.cmp_median = after.statistics.get("median")
@@ -345,7 +360,14 @@ def _sample_times(ref: Observation, cmp: Observation) -> Sequence[float]:
 def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
     """An interim check: the rows that further pairs could settle, or with `exhaust` narrow."""
     rows = compare_results(ref, cmp, "", rules, Warnings()).rows
-    return {row.key for row in rows if row.pairs and (exhaust or row.verdict == "UNSURE")}
+
+    def is_open(row: Row) -> bool:
+        # A row that is SAME so far, but looks as if it had changed, may yet prove it.
+        limits = rules.thresholds(row.benchmark)
+        looks_changed = limits.same_within is None and abs(row.change or 0) >= limits.min_change
+        return row.verdict == "UNSURE" or (row.verdict == "SAME" and looks_changed)
+
+    return {row.key for row in rows if row.pairs and (exhaust or is_open(row))}
 
 
 def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:

@@ -1,10 +1,14 @@
 """A comparison as plain values, with what bench-ab adds. See schemas/compare.schema.json."""
 
+import math
+
 from msgspec import Struct
 
 from benchjson.results.identity import StateKey, grouped, state_key
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
+from benchjson.stats import reasons
+from benchjson.stats.paired import FIRST_CHECK
 from benchjson.stats.suite import SuiteShift
 from benchjson.stats.summary import median
 from benchjson.stats.verdict import Verdict
@@ -37,6 +41,8 @@ class Row(Struct, gc=False):
     repeat: int = 1  # counts states that a file holds more than once
     pow2_axes: tuple[str, ...] = ()
     metric_name: str = "time"  # as --metric has it
+    more_pairs: int | None = None  # that would probably settle an UNSURE row
+    more_seconds: float | None = None  # what those would take, where they were just measured
 
     @property
     def key(self) -> StateKey:
@@ -99,6 +105,7 @@ class Comparison(Struct):
     suite_shift: SuiteShift | None = None  # the worst of any metric
     least_certain: Row | None = None  # the UNSURE row that could hide the largest regression
     failed_on_both_sides: list[Row] = []  # SKIPPED, since cmp broke nothing
+    beside: list[Row] = []  # a command's other figures, which are not part of the gate
     remedies: dict[str, str] = {}  # for each of `unsure_reasons`
     metrics: list[MetricSummary] = []
     is_gate: bool = True  # False with --axis NAME, unless --fail-on is given
@@ -127,6 +134,18 @@ def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Wi
         state = first.benchmark, first.device, others_by_name, first.pow2_axes
         winners.append(Winner(*state, values, change, first.metric_name))
     return winners
+
+
+def estimate_further_time(comparison: Comparison, spent: float, per_pair: float, flag: str) -> None:
+    """Gives the UNSURE rows their `more_seconds`, and the budget for all of them as the remedy."""
+    rows = [r for r in comparison.rows if r.reason in (reasons.FEW_PAIRS, reasons.PAIRS_VARY)]
+    by_state: dict[StateKey, float] = {}
+    for row in rows if per_pair else ():
+        row.more_seconds = (row.more_pairs or 2 * FIRST_CHECK) * per_pair
+        by_state[row.key] = max(by_state.get(row.key, 0.0), row.more_seconds)
+    if more := math.ceil(sum(by_state.values())):
+        text = f"about {more} s more would probably do; try {flag}{math.ceil(spent) + more}"
+        comparison.remedies |= {str(row.reason): text for row in rows}
 
 
 def self_test_findings(rows: list[Row]) -> SelfTest:

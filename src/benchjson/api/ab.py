@@ -1,22 +1,26 @@
 """`benchjson.ab`."""
 
 import os
-from collections.abc import Mapping
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, cast
 
-from benchjson.analysis.compare import alarming_rows, compare_results, hide_rows, open_rows
+from benchjson.analysis.compare import (
+    hide_rows,
+    other_figures,
+)
 from benchjson.analysis.comparison import find_winners, self_test_findings
 from benchjson.analysis.rules import Rules
-from benchjson.errors import NothingToCompareError, Warnings
+from benchjson.api.callables import ab_callables
+from benchjson.api.pairs import judge_pairs, measure_pairs
+from benchjson.errors import UsageError, Warnings
 from benchjson.options import AbOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.comparison import ComparisonReport
 from benchjson.results.selection import Selection
-from benchjson.results.writer import writing
 from benchjson.running.ab.benchmarks import BenchmarkPairs
+from benchjson.running.ab.commands import CommandPairs
 from benchjson.running.ab.experiment import Experiment, open_pairs
-from benchjson.running.ab.sequential import FILE_NAMES, interleave
+from benchjson.running.ab.sequential import FILE_NAMES
 from benchjson.running.choices import Choices
 from benchjson.running.output import reserved
 from benchjson.sides.preparing import SideChoice
@@ -26,7 +30,8 @@ if TYPE_CHECKING:
 
 
 def ab(
-    *paths: PathLike,
+    *paths: PathLike | Callable[..., Any] | Mapping[str, Callable[..., Any]],
+    setup: Callable[[], Any] | None = None,
     ref: PathLike | None = None,
     cmp: PathLike | None = None,
     ref_python: PathLike | None = None,
@@ -48,12 +53,22 @@ def ab(
     """Measure two sides interleaved, and judge them. `command` is bench-ab's `--exec`, and
     `build=False` its `--no-build`.
 
+    Given functions, or a dict of them, it sets each against the first, in this process.
+    `setup()` then makes their arguments anew for each pair.
+
     `options` are those of `compare` (`metric`, `min_change`, ...) and of `run` (`tags`,
     `devices`, ...). After Ctrl-C it returns what is known, with `unfinished` set.
     """
     check_names(options, AbOptions)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        sides = ref, cmp, ref_python, cmp_python, ref_env, cmp_env, build, command, axis, baseline
+        if self_test or any(given is not None for given in sides):
+            raise UsageError("functions are their own sides; name no other side, axis or command")
+        return ab_callables(paths, setup, budget, output, force, options)
+    if setup:
+        raise UsageError("setup= is for functions; a benchmark file has its own set-up")
     experiment = Experiment(
-        paths=paths,
+        paths=cast(tuple[PathLike, ...], paths),
         ref=SideChoice("ref", path_text(ref), path_text(ref_python), ref_env or {}),
         cmp=SideChoice("cmp", path_text(cmp), path_text(cmp_python), cmp_env or {}),
         build=True if build in (None, "") else build,
@@ -74,20 +89,10 @@ def ab(
         reserved(files, force),
         open_pairs(experiment, choices, warnings, progress) as (pairs, labels),
     ):
-        check, alarming = partial(open_rows, rules, self_test), partial(alarming_rows, rules)
-        complete = interleave(pairs, check, budget, progress, alarming=alarming)
-        if output is not None:
-            with writing(os.fspath(output)):
-                pairs.write(files, complete)
-    try:
-        comparison = compare_results(*pairs.results(complete), FILE_NAMES[1], rules, warnings)
-    except NothingToCompareError:
-        if complete:
-            raise
-        raise KeyboardInterrupt("interrupted before anything was measured") from None
-    comparison.ref, comparison.cmp = labels
-    comparison.unfinished = [] if complete else ["the run"]
-    comparison.warnings = warnings.texts(without="unfinished run")  # there is no --resume
+        effort = measure_pairs(pairs, rules, budget, files, progress, exhaust=self_test)
+    comparison = judge_pairs(pairs, effort, labels, rules, warnings)
+    if isinstance(pairs, CommandPairs):
+        comparison.beside = other_figures(*pairs.results(True), ("cpu", "memory"), rules)
     if axis and isinstance(pairs, BenchmarkPairs):
         comparison.winners = find_winners(comparison, axis, pairs.ref_states[0].axes[axis])
     if self_test:

@@ -15,6 +15,7 @@ _EXAMPLES = """\
   bench-ab benchmarks/ --ref-python old/bin/python --cmp-python new/bin/python
   bench-ab attention.py --axis impl --baseline manual
   bench-ab --ref main --build 'make -j' --exec 'build/bench --jsonbin {out}'
+  bench-ab --ref main --exec 'python -c "import ops"'
   bench-ab benchmarks/ --self-test
 """
 
@@ -47,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         "--exec",
         dest="command",
         metavar="CMD",
-        help="alternate a program that writes a result to {out}",
+        help="time this command; or with {out}, read the result that it writes there",
     )
     add("--self-test", action="store_true", help="judge one side against itself")
     add("--trust-sides", action="store_true", help="do not check that each side runs its own code")

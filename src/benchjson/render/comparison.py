@@ -1,5 +1,6 @@
 """A comparison as a report."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -196,7 +197,12 @@ def _figure_columns(rows: list[Row], noise: bool) -> Iterator[Column]:
         yield Column("Pairs", [str(row.pairs or "") for row in rows])
     yield from change_columns(rows, list(map(verdict_word, rows)))
     if any(row.reason for row in rows):
-        yield Column("Reason", [row.reason or "" for row in rows], left=True)
+        yield Column("Reason", list(map(_reason, rows)), left=True)
+
+
+def _reason(row: Row) -> str:
+    further = f"; about {math.ceil(row.more_seconds)} s more" if row.more_seconds else ""
+    return (row.reason or "") + further
 
 
 def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[Block]:
@@ -212,6 +218,10 @@ def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[
             which = f" in {metric.name}" if len(comparison.metrics) > 1 else ""
             change = units.format_change(metric.geomean_change)
             lines.append(f"Geomean change{which}: {change} ({direction} is better)")
+    for row in comparison.beside:
+        ref, cmp = units.format_pair(row.ref, row.cmp, row.unit)
+        label, change = metric_label(row.metric or ""), units.format_change(row.change)
+        lines.append(f"{label[0].upper()}{label[1:]}: {ref}, then {cmp} ({change})")
     if (test := comparison.self_test) and test.rows:
         lines.append(
             f"Self-test: {units.counted(test.false_alarms, 'false alarm')} "

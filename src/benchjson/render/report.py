@@ -63,6 +63,9 @@ class Report:
                 columns[number] = [None if value is None else kind(value) for value in values]
         return [dict(zip(header, row, strict=True)) for row in zip(*columns, strict=True)]
 
+    def __str__(self) -> str:
+        return "".join(self.pieces("markdown")).rstrip()
+
     def _repr_html_(self) -> str:
         return "".join(self.pieces("html"))
 

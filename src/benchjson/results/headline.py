@@ -17,6 +17,8 @@ def steadier_statistics(estimate: Estimate, among_runs: bool = False) -> Sequenc
 
     `among_runs` says that it is one of many runs, as in a history, which replicate each other.
     """
+    if estimate.behaviour == "cpu" and estimate.luck:  # a fifth of a second has no floor to trust
+        return [name for name in ("median",) if name in estimate.statistics]
     if estimate.behaviour == "cpu" and (estimate.interleaved or estimate.replicated or among_runs):
         # Interleaving cancels the slow periods, so the usual call can stand for itself.
         wanted = ("median",) if estimate.interleaved else STEADIEST_FIRST

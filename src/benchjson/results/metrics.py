@@ -276,6 +276,8 @@ def _add_processes(
             estimate.checks = int(positive(view.number(tags.INTERIM_CHECKS)) or 1)
     elif with_evidence and tags.INTERIM_CHECKS in summaries:
         _add_pairs(estimate, view, timing.name, source.statistics[0][0])
+    if tags.SHARED_LUCK in summaries:
+        estimate.luck = positive(view.number(tags.SHARED_LUCK)) or 0.0
     if source.time_power == -1:
         estimate.work = positive(statistics["mean"] * (view.number(timing.mean) or 0))
     if timing.behaviour != "cpu" or source.exact_statistic:

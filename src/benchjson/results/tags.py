@@ -40,6 +40,7 @@ KERNELS = "bj/kernels/"  # then a kernel's id, and the name of one of its figure
 THROTTLED = "bj/cold/throttled_trials"
 SETUP_WALLTIME = "bj/setup/walltime"
 INTERIM_CHECKS = "bj/looks"
+SHARED_LUCK = "bj/shared_luck"  # measured in the caller's process: what that may be worth
 CALLS = "bj/calls"
 STOP_REASON = "bj/stop_reason"
 NOTES = "bj/notes"

@@ -6,7 +6,7 @@ Times are seconds.
 from dataclasses import dataclass, field
 
 from benchjson.stats.stopping import Limits
-from benchjson.suites.protocol import Label, ListedBenchmark, Reading, Target
+from benchjson.suites.protocol import Command, Label, ListedBenchmark, Reading, Target
 from benchjson.timers.base import Samples
 
 # Marks our lines, in case something prints before a worker has secured its stdout.
@@ -60,6 +60,7 @@ class Prepare:
     """Readies one worker of a pair. Gets a Turn."""
 
     files: list[str]  # to import now
+    command: Command = field(default_factory=Command)  # if any, the suite of the file ""
 
 
 @dataclass

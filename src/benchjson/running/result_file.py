@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from benchjson.errors import BenchjsonError
 from benchjson.results import tags
@@ -47,6 +48,7 @@ class RunResult:
         self._clean_text = cache(clean_text)
         self.states = [Measurements() for _ in plan.states]
         self.info, self._plan, self._meta = meta.benchjson, plan, meta
+        self.sides: dict[int, str] = {}  # by state, where it is not the run's
         self._planned = [(b, state) for b in plan.benchmarks for state in b.states]
         self._axes = [
             declare_axes([s.axes for s in b.states], b.pow2_axes) for b in plan.benchmarks
@@ -59,8 +61,9 @@ class RunResult:
         if own.runs and own.runs[0].hardware:  # a cluster's worker named its own
             named = msgspec.convert(own.runs[0].hardware, Device)
             self._device_ids[number] = join_devices(self._devices, {named.id: named})[named.id]
+        info = replace(self.info, side=self.sides[number]) if number in self.sides else self.info
         state = result_state(
-            *self._planned[number], self._devices[self._device_ids[number]], own, self.info
+            *self._planned[number], self._devices[self._device_ids[number]], own, info
         )
         clean_summaries(state, self._clean_text)
         return state

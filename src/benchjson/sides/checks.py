@@ -22,8 +22,11 @@ from benchjson.sides.trees import (
 )
 from benchjson.sides.watch import Watch
 
-# Programs that run whatever they find in the working directory.
-_LAUNCHER = re.compile(r"((ba|z)?sh|c?make|ninja|bazel|cargo|go)(\.exe)?")
+# Programs that run what they are given, or whatever they find in the working directory.
+_LAUNCHER = re.compile(
+    r"((ba|z)?sh|c?make|ninja|bazel|cargo|go|hyperfine|pyperf|python[\d.]*)(\.exe)?"
+)
+_SYSTEM = re.compile(r"(/usr)?/s?bin/")  # where no project installs itself
 _LIBRARY = re.compile(r"\.(so|pyd|dll|dylib)$")
 _ESCAPE = "--trust-sides skips this check"
 
@@ -213,12 +216,15 @@ class Guard:
         relative = (p for p in paths if p and not os.path.isabs(p))
         if self._used_own_code(()) or any(Path(cmp.directory, p).exists() for p in relative):
             return
-        program = next((word for word in paths if shutil.which(word)), None)
-        if program and not _LAUNCHER.fullmatch(os.path.basename(program)):
-            raise SharedCodeError(
-                f"--exec runs {program} for both sides, and it used nothing of their trees; name "
-                f"the program relative to the tree, and build it with --build; {_ESCAPE}"
-            )
+        own = {Path(path).stem for path in (*self._files, cmp.original)}
+        for program in filter(None, map(shutil.which, paths)):
+            name = os.path.basename(program)
+            is_the_systems = _SYSTEM.match(program) and name not in own
+            if not (is_the_systems or _LAUNCHER.fullmatch(name)):
+                raise SharedCodeError(
+                    f"--exec runs {name} for both sides, and it used nothing of their trees; name "
+                    f"the program relative to the tree, and build it with --build; {_ESCAPE}"
+                )
         text = "--exec names no file of the tree; be sure that it runs each side's code"
         warnings.add("shared code", text)
 

@@ -59,6 +59,7 @@ class Estimate(Struct, gc=False):
     checks: int = 1  # how often paired evidence was judged while it grew
     averaged: bool = False  # its one sample stands for many calls
     times: tuple[float, ...] = ()  # for a figure without a unit: its state's mean times
+    luck: float = 0.0  # what all its samples may share, since one process took them
     flush: str | None = None  # cold GPU times: how L2 was flushed
     quartile_noise: float | None = None  # from the IQR, only where a few outliers set the stdev
     ordered: Sequence[float] = ()  # for a percentile: every sample, the fastest first
@@ -103,7 +104,7 @@ def around_with_care(change: float, own: float, shared: float, reason: str) -> I
     """
     near = max(abs(change) - shared, min(abs(change) - own, 0.0))
     low, high = (near, change + own) if change > 0 else (change - own, -near)
-    return Interval(change, low, high, reason, own)
+    return Interval(change, low, high, reason, shared)
 
 
 def around(change: float, margin: float, reason: str, drift: float = 0.0) -> Interval:

@@ -8,10 +8,10 @@ from benchjson.stats.evidence import (
     SUITE_ERROR_RATE,
     Interval,
     Replicate,
-    around,
+    around_with_care,
+    critical_t,
     log_ratio,
     mean_and_variance,
-    t_half_width,
 )
 from benchjson.stats.replicated import pooled_mean
 from benchjson.stats.summary import median
@@ -23,7 +23,10 @@ FIRST_CHECK = 6  # pairs
 _CHECK_SPACING = 1.5
 # Each interim check spends this share of the error rate that is left, so any number of them
 # stays within it.
-_SHARE_PER_CHECK = 0.3
+_SHARE_PER_CHECK = 0.15
+_TRIMMED = 0.15  # of the pairs at each end, since an interruption or a layout can ruin one
+_TOTALS_WITHIN = 0.05  # they hold every interruption, so they cannot be held to less
+_MOST_PAIRS_FORETOLD = 10_000
 
 
 def pairs_at_check(check: int) -> int:
@@ -55,18 +58,22 @@ def find_pairs(ref: Sequence[Replicate], cmp: Sequence[Replicate]) -> list[Pair]
 
 
 def paired_interval(
-    pairs: list[Pair], checks: int, rows: int, same_within: float, by_mean: bool = False
+    pairs: list[Pair],
+    checks: int,
+    rows: int,
+    same_within: float,
+    by_mean: bool = False,
+    luck: float = 0.0,
 ) -> Interval:
-    """A t-interval across at least two pairs."""
+    """A t-interval across at least two pairs, wider by the `luck` that they all share."""
     rate = min(ROW_ERROR_RATE, SUITE_ERROR_RATE / rows)
     rate *= _SHARE_PER_CHECK * (1 - _SHARE_PER_CHECK) ** (min(max(checks, 1), 40) - 1)
-    typical = _t_interval(
-        [log_ratio(a.paired or a.median, b.paired or b.median) for a, b in pairs], rate
-    )
+    ratios = [log_ratio(a.paired or a.median, b.paired or b.median) for a, b in pairs]
+    typical = _t_interval(ratios, rate, luck, _TRIMMED)
 
     # The median hides rare slow calls, so the total times get a say.
-    totals = _t_interval([log_ratio(a.mean, b.mean) for a, b in pairs], rate)
-    tolerance = math.log1p(same_within)
+    totals = _t_interval([log_ratio(a.mean, b.mean) for a, b in pairs], rate, luck)
+    tolerance = math.log1p(max(same_within, _TOTALS_WITHIN))
     if by_mean or (typical.low <= 0 and totals.low > 0 and totals.change > tolerance):
         return totals
     ref, cmp = zip(*pairs, strict=True)
@@ -85,9 +92,26 @@ def paired_interval(
     return typical
 
 
-def _t_interval(ratios: list[float], error_rate: float) -> Interval:
-    interval = around(
-        sum(ratios) / len(ratios), t_half_width(ratios, error_rate), reasons.FEW_PAIRS
-    )
-    interval.pairs = ratios
+def pairs_to_settle(interval: Interval, min_change: float, same_within: float) -> int:
+    """How many more would probably give a verdict, if the change stays what it is."""
+    assert interval.pairs
+    size, have = abs(interval.change), len(interval.pairs)
+    own = interval.high - size if interval.change > 0 else -interval.low - size
+    shrink = own / max(math.log1p(same_within) - size, 1e-9)
+    if size >= math.log1p(min_change):
+        shrink = min(shrink, interval.margin / (size or 1e-9))
+    # Half as many again, since exactly enough would settle it only half of the time.
+    return max(math.ceil(min(1.5 * have * shrink**2, _MOST_PAIRS_FORETOLD)) - have, 1)
+
+
+def _t_interval(ratios: list[float], rate: float, luck: float, trimmed: float = 0.0) -> Interval:
+    """Tukey and McLaughlin's, around the trimmed mean."""
+    ordered, cut = sorted(ratios), int(trimmed * len(ratios))
+    kept = ordered[cut : len(ordered) - cut]
+    squares = mean_and_variance([kept[0]] * cut + kept + [kept[-1]] * cut)[1] * (len(ratios) - 1)
+    error = math.sqrt(squares / len(kept) / (len(kept) - 1))
+    own, shared = (luck + error * critical_t(r, len(kept) - 1) for r in (ROW_ERROR_RATE, rate))
+    reason = reasons.FEW_PAIRS if len(ratios) < FIRST_CHECK else reasons.PAIRS_VARY
+    interval = around_with_care(sum(kept) / len(kept), own, shared, reason)
+    interval.pairs, interval.drift = ratios, luck
     return interval

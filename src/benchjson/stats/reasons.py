@@ -11,6 +11,7 @@ UNEVEN = "only some calls changed"
 FEW_SAMPLES = "too few samples"
 FEW_REPLICATES = "processes disagree"
 FEW_PAIRS = "too few pairs"
+PAIRS_VARY = "pairs vary"
 MACHINE_MOVED = "machine's speed changed"
 ONE_TICK = "one timer tick"
 SMALL_CHANGE = "below --min-change, beyond --same-within"
@@ -32,7 +33,7 @@ _REMEDIES = {
     UNEVEN: "look at the samples (bench-plot --kind histogram) for slow calls or a slow period",
     **dict.fromkeys((FEW_SAMPLES, ONE_SAMPLE, NO_NOISE), "collect more samples ({samples})"),
     FEW_REPLICATES: "{processes}merge more runs, or use {ab}",
-    FEW_PAIRS: "raise bench-ab --budget",
+    **dict.fromkeys((FEW_PAIRS, PAIRS_VARY), "raise bench-ab --budget"),
     MACHINE_MOVED: "interleave the sides with {ab}, which cancels that",
     ONE_TICK: "the timer cannot resolve it; give each call more work, or try --metric batch",
     SMALL_CHANGE: "widen --same-within to accept changes of this size",

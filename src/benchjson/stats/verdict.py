@@ -16,13 +16,14 @@ from benchjson.stats.evidence import (
     around_with_care,
     log_ratio,
 )
-from benchjson.stats.paired import find_pairs, paired_interval
+from benchjson.stats.paired import find_pairs, paired_interval, pairs_to_settle
 from benchjson.stats.single_run import MeasuredDrift, single_run_interval
 from benchjson.stats.tails import tail_interval
 
 Verdict = Literal["FAST", "SLOW", "SAME", "UNSURE", "SKIPPED", "FAILED", "ADDED", "REMOVED"]
 
 SAME_WITHIN = 0.05
+SAME_WITHIN_PAIRS = 0.02
 SAME_WITHIN_SEPARATE_CPU_RUNS = 0.10
 
 _RUNS_THAT_SHOW_DRIFT = 3
@@ -45,6 +46,7 @@ class Judgement(Struct, gc=False):
     high: float | None = None
     pairs: int | None = None
     interval: Interval | None = None  # the same in logs
+    more_pairs: int | None = None  # that would probably settle it
     statistic: str | None = None  # only if it is not the one that was asked for
 
 
@@ -101,12 +103,14 @@ def _judge(
     log_change = math.log(after) - math.log(before)
     change = after / before - 1 if log_change < LARGEST_LOG else math.exp(LARGEST_LOG)
     same_within = thresholds.same_within
-    if same_within is None:
-        same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu and not pairs else SAME_WITHIN
+    if same_within is None and pairs:
+        same_within = SAME_WITHIN_PAIRS + cmp.luck
+    elif same_within is None:
+        same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu else SAME_WITHIN
 
     if len(pairs) > 1:
         by_mean = on_cpu and statistic == "mean"
-        times = paired_interval(pairs, cmp.checks, context.rows, same_within, by_mean)
+        times = paired_interval(pairs, cmp.checks, context.rows, same_within, by_mean, cmp.luck)
         interval = _in_metric(times, ref, cmp)
         change = math.expm1(min(interval.change, LARGEST_LOG))
     elif flaw := (reasons.FEW_PAIRS if pairs else _flaw(ref) or _flaw(cmp)):
@@ -132,6 +136,8 @@ def _judge(
         found.verdict = "SAME"
     else:
         found.reason = reasons.SMALL_CHANGE if excludes_zero else interval.reason
+    if found.reason in (reasons.FEW_PAIRS, reasons.PAIRS_VARY):
+        found.more_pairs = pairs_to_settle(interval, thresholds.min_change, same_within)
     return found
 
 

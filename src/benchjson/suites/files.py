@@ -8,13 +8,13 @@ from benchjson.paths import PathLike
 from benchjson.suites.asv.finding import is_configuration, named_directory
 from benchjson.suites.asv.suite import AsvSuite
 from benchjson.suites.decorator.benchmark import DecoratorSuite
-from benchjson.suites.protocol import Suite
+from benchjson.suites.protocol import FileSuite, Suite
 from benchjson.suites.pytest_suite.finding import without_passed_over
 from benchjson.suites.pytest_suite.suite import PytestSuite
 from benchjson.suites.user_code import package_root
 
 # The last gets what none claims.
-KINDS: tuple[type[Suite], ...] = (PytestSuite, AsvSuite, DecoratorSuite)
+KINDS: tuple[type[FileSuite], ...] = (PytestSuite, AsvSuite, DecoratorSuite)
 
 
 def find_benchmark_files(paths: Sequence[PathLike]) -> list[str]:

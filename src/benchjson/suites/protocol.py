@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from benchjson.errors import UsageError
+
 Label = str | int | float  # an axis value, as files and flags know it
 
 MAX_STATES = 100_000
@@ -44,6 +46,18 @@ class Target:
 
 
 @dataclass
+class Command:
+    """In place of a call: a line for the shell, or a program and its arguments."""
+
+    line: str | list[str] = ""
+    env: dict[str, str] | None = None  # all of it; None: the worker's
+    directory: str | None = None
+
+    def __call__(self) -> None:
+        raise UsageError("a command can only be timed on the CPU")
+
+
+@dataclass
 class Work:
     """What to time. `State.exec` explains each field."""
 
@@ -52,13 +66,12 @@ class Work:
     sync: bool = False
     cuda_graph: bool = False
     timer: bool = False
+    device_is_known: bool = False  # so no guard need ask whether it uses a GPU
     # These are for other harnesses' suites, on a CPU.
     collects: bool = True  # the garbage collector stays on
     reports: str | None = None  # the call is not timed, but returns a sample of this series
     once: bool = False  # and a process makes only one such call
-    asked_at: tuple[
-        tuple[str, int], ...
-    ] = ()  # (file, line) of a benchmark that is itself the call
+    asked_at: tuple[tuple[str, int], ...] = ()  # (file, line), where the benchmark is the call
 
 
 @dataclass
@@ -88,6 +101,13 @@ class CheckFailed(AssertionError):
 
 
 class Suite(Protocol):
+    def benchmarks(self) -> list[ListedBenchmark]: ...
+
+    def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
+        """Set a state up, call `measure` once, and clean up. Raises Skip to skip it."""
+
+
+class FileSuite(Suite, Protocol):
     """The benchmarks of one file."""
 
     @staticmethod
@@ -96,8 +116,3 @@ class Suite(Protocol):
 
     def __init__(self, path: str, seen_as: str) -> None:
         """Load, in a worker, the side's copy at `seen_as`. Its benchmarks name `path`."""
-
-    def benchmarks(self) -> list[ListedBenchmark]: ...
-
-    def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
-        """Set a state up, call `measure` once, and clean up. Raises Skip to skip it."""

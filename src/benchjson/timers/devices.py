@@ -1,10 +1,12 @@
 """Which timer measures on which device. A new timer is a module, and a line here."""
 
-from collections.abc import Callable
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from benchjson.stats.stopping import Limits
-from benchjson.suites.protocol import Work
+from benchjson.suites.protocol import Command, Work
 from benchjson.timers.base import BaseTimer
 from benchjson.timers.clock import Clocks
 from benchjson.timers.cpu import CpuTimer
@@ -22,8 +24,25 @@ def open_device(device: str, clocks: Clocks) -> MakeTimer:
     return _DEVICES[kind](index, clocks)
 
 
+@contextlib.contextmanager
+def borrowed() -> Iterator[None]:
+    """In the user's own process: afterwards its current GPU is as before, and our buffers gone."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    current = cuda.current_device() if cuda and cuda.is_initialized() else None
+    try:
+        yield
+    finally:
+        getattr(_gpu, "cache_clear", int)()
+        if cuda and current is not None:
+            cuda.set_device(current)
+
+
 def _cpu(index: str, clocks: Clocks) -> MakeTimer:
     def make(work: Work, limits: Limits) -> BaseTimer:
+        if isinstance(work.call, Command):
+            from benchjson.timers.command import CommandTimer
+
+            return CommandTimer(work, clocks)
         if work.reports:
             return ReportedTimer(work, clocks)
         return (CpuTimer if work.collects else UncollectedTimer)(work, clocks)

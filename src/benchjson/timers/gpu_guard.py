@@ -1,20 +1,25 @@
 """A host clock around GPU work times the launch, so a cpu state does none and a Timer waits."""
 
 import ctypes
+import inspect
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from benchjson import deps
 from benchjson.errors import UsageError
 from benchjson.suites.protocol import Work
-from benchjson.timers.torch_gpu import trace_gpus
+from benchjson.timers.torch_gpu import OTHER_ALLOCATORS, trace_gpus
 
+_GPU_LIBRARIES = ("torch", *OTHER_ALLOCATORS)
 _ADVICE = 'add devices=["cuda"] to the benchmark, and put its data on state.device'
 
 
 def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
     """Costs nothing unless this process has already used a GPU; then `call` runs once more."""
+    if work.device_is_known:
+        return
     torch = sys.modules.get("torch")
     through_torch = bool(torch and torch.cuda.is_initialized())
     if not work.sync and (kind := _other_accelerator(torch)):
@@ -22,9 +27,7 @@ def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
             f"this cpu state's process holds tensors on {kind}, so its time may be only a launch; "
             f"end the call with torch.{kind}.synchronize(), and pass sync=True to state.exec"
         )
-    # torch also counts as initialized after merely listing the GPUs. ROCm has no CUDA driver.
-    asks_driver = sys.platform == "linux" and not (torch and torch.version.hip)
-    if not (has_cuda_context() if asks_driver else through_torch):
+    if not _uses_cuda(torch):
         return
     if through_torch:
         if work.before:
@@ -36,6 +39,46 @@ def refuse_gpu_work(call: Callable[[], object], work: Work) -> None:
             f"this cpu state's process uses the GPU, so its time may be only a launch; {_ADVICE}, "
             "or pass sync=True to state.exec if the call leaves no GPU work unfinished"
         )
+
+
+def device_used_by(work: Work) -> str:
+    """cpu or cuda:N. The work is called only where this process could reach a GPU."""
+
+    def call() -> None:
+        for step in filter(None, (work.before, work.call)):
+            if inspect.iscoroutine(outcome := step()):
+                outcome.close()
+
+    if sys.modules.keys().isdisjoint(_GPU_LIBRARIES) and not has_started_cuda():
+        return "cpu"
+    call()  # it may be the first to use the GPU
+    torch = sys.modules.get("torch")
+    if kind := _other_accelerator(torch):
+        raise UsageError(
+            f"this process holds tensors on {kind}, so a time may be only a launch; end the call "
+            f'with torch.{kind}.synchronize(), and pass device="cpu" (to ab, devices="cpu")'
+        )
+    if not _uses_cuda(torch):
+        return "cpu"
+    cuda = deps.require("torch").cuda
+    if work.before:
+        work.before()
+    cuda.synchronize()
+    # The spin shows that the profiler works, so that no records can be trusted to mean no work.
+    records = sorted(trace_gpus(lambda: (work.call(), cuda.synchronize(), cuda._sleep(0))))
+    if not records:
+        raise UsageError(
+            'the profiler cannot tell whether this call uses the GPU; pass device="cuda:0" or '
+            'device="cpu" (to ab, as devices=)'
+        )
+    return f"cuda:{records[0].device}" if len(records) > 1 else "cpu"
+
+
+def _uses_cuda(torch: Any) -> bool:
+    """torch also counts as initialized after merely listing the GPUs. ROCm has no CUDA driver."""
+    if sys.platform == "linux" and not (torch and torch.version.hip):
+        return has_cuda_context()
+    return bool(torch and torch.cuda.is_initialized())
 
 
 def _other_accelerator(torch: Any) -> str | None:

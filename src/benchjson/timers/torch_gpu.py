@@ -15,7 +15,7 @@ from benchjson.timers.cuda.device import Record
 _FASTEST_CLOCK = 3.5e9  # where nothing tells; too high only lengthens the blocker
 # Bytes. torch's allocator has one pool for blocks under 1 MiB, and one for larger ones.
 _PADDING = (range(512, 1 << 20, 512), range(1 << 20, 32 << 20, 512))
-_OTHER_ALLOCATORS = ("cupy", "jax", "numba.cuda", "cuda.core", "pycuda", "tensorflow", "warp")
+OTHER_ALLOCATORS = ("cupy", "jax", "numba.cuda", "cuda.core", "pycuda", "tensorflow", "warp")
 
 # A result's device field: (torch's property, factor).
 _PROPERTIES = {
@@ -107,7 +107,7 @@ class TorchGpu:
         before = self._cuda.memory_allocated(self._index)
         call()
         peak = int(self._cuda.max_memory_allocated(self._index) - before)
-        return peak if peak or sys.modules.keys().isdisjoint(_OTHER_ALLOCATORS) else None
+        return peak if peak or sys.modules.keys().isdisjoint(OTHER_ALLOCATORS) else None
 
     def trace(self, run: Callable[[], object]) -> list[Record]:
         return trace_gpus(run)
@@ -151,7 +151,13 @@ def trace_gpus(run: Callable[[], object]) -> list[Record]:
             torch.cuda.synchronize()
     # The raw events, since building the profiler's tree of them takes longer than the trials.
     return [
-        Record(e.start_ns(), e.start_ns() + e.duration_ns(), e.name(), e.device_resource_id())
+        Record(
+            e.start_ns(),
+            e.start_ns() + e.duration_ns(),
+            e.name(),
+            e.device_resource_id(),
+            e.device_index(),
+        )
         for e in profile.profiler.kineto_results.events()
         if e.device_type() == torch.autograd.DeviceType.CUDA
         and not (hasattr(e, "is_user_annotation") and e.is_user_annotation())

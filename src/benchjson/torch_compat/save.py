@@ -24,6 +24,8 @@ def save(measurements: Iterable[Any] | Any, path: PathLike, *, force: bool = Fal
     The label, or else the statement, is the benchmark. The sub-label, description, env and
     thread count are axes. Replicates are merged. An existing file needs `force`.
     """
+    if callable(own := getattr(measurements, "save", None)):  # of `measure` or `ab`
+        return str(own(path, force=force))
     target = os.fspath(path)
     check_writable(target, force, "force=True")
     groups = replicates_by_spec(

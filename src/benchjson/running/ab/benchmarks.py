@@ -3,14 +3,13 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
 from benchjson.errors import NothingToCompareError, UsageError, Warnings
 from benchjson.results.baseline import baseline_numbers
-from benchjson.results.identity import StateKey
-from benchjson.results.model import Result, Summary
+from benchjson.running.ab.recorded import RecordedPairs
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
 from benchjson.running.choices import Choices
@@ -19,12 +18,11 @@ from benchjson.running.local import checked_inventory, join_inventories
 from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped, is_spoiled
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.provenance import new_run_id, run_meta
-from benchjson.running.result_file import ResultFile, RunResult
 from benchjson.running.rounds import Job, MeasureJob, files_of, workers_needed
 from benchjson.suites.protocol import Target
 
 
-class BenchmarkPairs:
+class BenchmarkPairs(RecordedPairs):
     def __init__(
         self,
         workers: WorkerPairs,
@@ -39,27 +37,20 @@ class BenchmarkPairs:
         self._listed = [_inventory_of(listing) for listing in listings]
         self._found = _inventory_of(*listings[::-1])
         plan = make_plan(self._found, choices)
-        plan, self.ref_states = (
-            _against_baseline(plan, *baseline) if baseline else (plan, plan.states)
-        )
+        plan, ref_states = _against_baseline(plan, *baseline) if baseline else (plan, plan.states)
         # Where today's file needs what ref lacks, ref's own can still run the older benchmarks.
         self._from_earlier = {
             file: failure
             for file, failure in listings[0].items()
             if isinstance(failure, Failed) and workers.shared.use_earlier(file, failure.reason)
         }
-        self._end_alone = workers.inspect(self.ref_states)
+        self._end_alone = workers.inspect(ref_states)
         run, threads = new_run_id(), [state.target.threads for state in plan.states]
-        self._results = [
-            RunResult(plan, run_meta(run, side.checkout, own.versions, threads, side=side.name))
+        metas = [
+            run_meta(run, side.checkout, own.versions, threads, side=side.name)
             for side, own in zip(workers.sides, self._listed, strict=True)
         ]
-        self._sides = [result.states for result in self._results]
-        both = zip(self.ref_states, plan.states, strict=True)
-        self._jobs = [(key, Job(*job)) for key, job in zip(plan.keys, enumerate(both), strict=True)]
-        for number, state in enumerate(plan.states):
-            for side in self._sides if state.skip_reason else ():
-                side[number].add(Skipped(state.skip_reason or ""))
+        super().__init__(plan, ref_states, metas)
         self._apart: set[int] = set()  # the jobs whose sides cannot be alive at once
         self.random = workers.random
         self._kept = contextlib.ExitStack()  # a pair on a GPU, which serves several rounds
@@ -72,11 +63,6 @@ class BenchmarkPairs:
         """Enough for some thirty pairs of every state, and far more of a few."""
         pair_cost = min(self._pair_cost, self._workers.start_seconds)
         return 1.5 + 0.7 * len(self._sides[0]) + 20 * pair_cost
-
-    def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
-        if open_rows is not None:  # a row that was settled stays so
-            self._jobs = [(key, job) for key, job in self._jobs if key in open_rows]
-        return [job for _, job in self._jobs if not self._sides[1][job.number].done]
 
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
@@ -206,8 +192,7 @@ class BenchmarkPairs:
                 f"new or changed: {ref.reason}; mend ref, pass --build if it needs building, or "
                 "leave the state out with -b or --without"
             )
-        for side, run in zip(self._sides, runs, strict=True):
-            side[job.number].add(run)
+        self.add(job, runs)
 
     def check_first_round(self) -> None:
         """A gate that compared nothing must not pass."""
@@ -218,17 +203,6 @@ class BenchmarkPairs:
                 raise NothingToCompareError(
                     f"no state was measured on both sides; {side.title} fails with {failure}"
                 )
-
-    def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]:
-        ref, cmp = (
-            side.result(complete, map(side.state_with_samples, range(len(side.states))))
-            for side in self._results
-        )
-        return ref, cmp
-
-    def write(self, paths: Sequence[str], complete: bool) -> None:
-        for path, result in zip(paths, self._results, strict=True):
-            ResultFile(path, result, with_samples=True).write(complete)
 
 
 def _inventory_of(*listings: Listing) -> Inventory:

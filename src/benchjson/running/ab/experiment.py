@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from benchjson.errors import UsageError, Warnings
 from benchjson.paths import PathLike
 from benchjson.running.ab.benchmarks import BenchmarkPairs
+from benchjson.running.ab.commands import CommandPairs
 from benchjson.running.ab.programs import ProgramPairs
 from benchjson.running.ab.workers import WorkerPairs
 from benchjson.running.choices import Choices
@@ -43,7 +44,7 @@ class Experiment(Struct, kw_only=True):
 @contextlib.contextmanager
 def open_pairs(
     wanted: Experiment, choices: Choices, warnings: Warnings, progress: bool
-) -> Iterator[tuple[BenchmarkPairs | ProgramPairs, list[str]]]:
+) -> Iterator[tuple[BenchmarkPairs | ProgramPairs | CommandPairs, list[str]]]:
     """The pairs to measure, and a label for each side."""
     ref, cmp, against_itself = wanted.ref, wanted.cmp, bool(wanted.self_test or wanted.axis)
     if against_itself:
@@ -66,7 +67,12 @@ def open_pairs(
         guard = Guard(*sides, unchecked)
         if wanted.command:
             hang_limit = choices.shared.get("hang_limit")
-            yield ProgramPairs(sides, wanted.command, hang_limit, guard, warnings), labels
+            asked = sides, wanted.command, hang_limit, guard, warnings
+            if PLACEHOLDER in wanted.command:
+                yield ProgramPairs(*asked), labels
+            else:
+                with contextlib.closing(CommandPairs(*asked)) as timed:
+                    yield timed, labels
             return
         baseline = (wanted.axis, str(wanted.baseline)) if wanted.axis else None
         if baseline:
@@ -97,10 +103,7 @@ def _check_mode(wanted: Experiment) -> None:
     given = wanted.ref.is_given + wanted.cmp.is_given
     sets_threads = any(name in THREAD_VARIABLES for name in (*wanted.ref.env, *wanted.cmp.env))
     for is_wrong, message in (
-        (
-            command is not None and PLACEHOLDER not in command,
-            f"--exec needs {PLACEHOLDER} where the program should write its result",
-        ),
+        (command is not None and not command.strip(), "--exec needs a command"),
         (
             sets_threads and not command,
             "threads are an axis; compare them with --threads 1,2 --axis threads --baseline 1",

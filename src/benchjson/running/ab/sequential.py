@@ -43,10 +43,11 @@ class Pairs(Protocol):
 
 @dataclass
 class Effort:
-    """Seconds, as `interleave` fills them in."""
+    """What the measuring took, in seconds."""
 
     spent: float = 0.0
     per_pair: float = 0.0  # of one row, in the latest rounds
+    complete: bool = True  # not cut short by Ctrl-C
 
 
 def interleave(

@@ -29,6 +29,7 @@ from benchjson.sides.checks import Guard
 from benchjson.sides.sharing import SharedFiles
 from benchjson.sides.side import Side
 from benchjson.suites.files import import_groups
+from benchjson.suites.protocol import Command
 
 # Only Linux is sure to end a stopped worker whose parent dies. Elsewhere, thread pools are asked
 # to sleep as soon as they are idle.
@@ -51,9 +52,9 @@ def fresh_worker(side: Side, threads: int, env: dict[str, str]) -> Worker:
 class SideWorker:
     """One side's worker. It is frozen whenever it is not answering."""
 
-    def __init__(self, worker: Worker, files: list[str]) -> None:
+    def __init__(self, worker: Worker, files: list[str], command: Command | None = None) -> None:
         self.worker = worker
-        self.worker.send(Prepare(files))
+        self.worker.send(Prepare(files, command or Command()))
         self.lost: Failed | None = None  # why it never became ready
         self.died = False
 

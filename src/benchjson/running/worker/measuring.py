@@ -46,7 +46,7 @@ class _TurnStop:
         self._samples += 1
 
     def stop_reason(self, elapsed: float) -> str | None:
-        is_warm = self._samples > 1 or elapsed >= _COLD_START_MATTERS
+        is_warm = self._samples > 1 or elapsed >= _COLD_START_MATTERS or not self._seconds
         return "interleaved" if is_warm and elapsed >= self._seconds else None
 
 

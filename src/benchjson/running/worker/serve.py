@@ -37,6 +37,7 @@ from benchjson.running.messages import (
 from benchjson.running.worker import forking, preloading
 from benchjson.running.worker.measuring import call_for_profiler, measure_state, serve_turns
 from benchjson.sides.activation import ACTIVE, Relocator
+from benchjson.suites.command import CommandSuite
 from benchjson.suites.files import load_suite
 from benchjson.suites.protocol import Label, Suite, Target
 from benchjson.suites.user_code import describe_failure
@@ -117,7 +118,7 @@ def serve() -> None:
                 suite = loader.suite(request.target.file)
                 channel.send(measure_state(suite, request, Clocks()))
             case Prepare() as pair:
-                loader.prepare(pair.files)
+                loader.prepare(pair)
                 channel.send(Turn())
             case OpenState() as opened:
                 suite = loader.suite_of(opened.target)
@@ -169,10 +170,12 @@ class Loader:
         self._suites: dict[str, Suite | Failed] = {}
         self._padding: object = None
 
-    def prepare(self, files: list[str]) -> None:
+    def prepare(self, request: Prepare) -> None:
         self._padding = pad_heap()
-        for path in files:
+        for path in request.files:
             self.suite(path)
+        if request.command.line:
+            self._suites[""] = CommandSuite(request.command)
 
     def suite(self, path: str) -> Suite | Failed:
         """A file that cannot be imported fails its own states only, when they are asked for."""
@@ -219,7 +222,7 @@ class Loader:
                 found.gpus, found.no_gpu_reason, found.versions = forking.in_child(_gpus)
             except Exception as error:
                 return Failed(describe_failure(error))
-        found.versions = _versions() | found.versions
+        found.versions = loaded_versions() | found.versions
         places = [os.getcwd(), *map(os.path.dirname, request.files)]
         found.local_code = _local_code(
             [*places, self._side.layout.tree, self._side.layout.built] if self._side else places
@@ -246,7 +249,7 @@ def _local_code(directories: list[str]) -> list[str]:
     ]
 
 
-def _versions() -> dict[str, str]:
+def loaded_versions() -> dict[str, str]:
     versions = {"python": f"{platform.python_implementation()} {platform.python_version()}"}
     for package in ("numpy", "torch", "triton"):
         if version := getattr(sys.modules.get(package), "__version__", None):

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import numbers
+import os
 from array import array
 from collections import UserString
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Any, NoReturn
 from benchjson import deps
 from benchjson.errors import UsageError
 from benchjson.results.tags import CUSTOM_PREFIX, UNIT_OF_HINT
-from benchjson.suites.protocol import CheckFailed, Declared, Reading, Skip, Work
+from benchjson.suites.protocol import CheckFailed, Command, Declared, Reading, Skip, Work
 
 _HINTS = {unit: hint for hint, unit in UNIT_OF_HINT.items()}
 
@@ -66,6 +67,21 @@ class State:
             raise UsageError("a CUDA graph cannot be captured with sync=True or timer=True")
         self.executed = True
         self._measure(Work(call, before, sync, cuda_graph, timer))
+
+    def exec_command(
+        self,
+        command: str | Sequence[str | os.PathLike[str]],
+        *,
+        before: Callable[[], Any] | None = None,
+        env: Mapping[str, str] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Measure a shell command, or a program with its arguments. `env` adds variables."""
+        line = command if isinstance(command, str) else [os.fspath(word) for word in command]
+        if not line:
+            raise UsageError("state.exec_command needs a command")
+        directory = None if cwd is None else os.fspath(cwd)
+        self.exec(Command(line, {**os.environ, **(env or {})}, directory), before=before)
 
     def count(
         self,

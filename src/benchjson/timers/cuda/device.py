@@ -14,6 +14,7 @@ class Record(NamedTuple):
     end: int
     name: str
     stream: int
+    device: int = 0
 
 
 class Event(Protocol):

@@ -5,7 +5,7 @@ and stays low well into the next state.
 """
 
 import math
-from functools import cache
+import weakref
 
 from benchjson.stats.stopping import Limits
 from benchjson.timers.clock import Clocks
@@ -24,7 +24,7 @@ class _ClockProbe:
     """Times a fixed number of cycles, because NVML's reading lags by up to a second."""
 
     def __init__(self, gpu: Gpu) -> None:
-        self._gpu, self._start, self._stop = gpu, gpu.new_event(), gpu.new_event()
+        self._gpu, self._start, self._stop = weakref.proxy(gpu), gpu.new_event(), gpu.new_event()
         self.quickest = math.inf
         self.is_slowed()
 
@@ -38,13 +38,14 @@ class _ClockProbe:
         return time > _SLOWED * self.quickest
 
 
-_probe_of = cache(_ClockProbe)  # the boost clock is remembered from state to state
+# The boost clock is remembered from state to state.
+_probes = weakref.WeakKeyDictionary[Gpu, _ClockProbe]()
 
 
 class Power:
     def __init__(self, gpu: Gpu, clocks: Clocks, limits: Limits) -> None:
         self._gpu, self._clocks, self._limits = gpu, clocks, limits
-        self._probe = _probe_of(gpu)  # type: ignore[arg-type]
+        self._probe = _probes.get(gpu) or _probes.setdefault(gpu, _ClockProbe(gpu))
         self._busy = self._idle = 0.0
         self._discards_in_a_row, self._pause = 0, limits.throttle_recovery_delay
         self.clock_rates: list[float] = []

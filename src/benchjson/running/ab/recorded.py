@@ -1,0 +1,46 @@
+"""What pairs of process runs add up to: a result for each side."""
+
+from collections.abc import Collection, Sequence
+
+from benchjson.results.identity import StateKey
+from benchjson.results.model import Meta, Result, Summary
+from benchjson.running.messages import ProcessRun, Skipped
+from benchjson.running.plan import Plan, PlannedState
+from benchjson.running.result_file import ResultFile, RunResult
+from benchjson.running.rounds import Job
+
+
+class RecordedPairs:
+    def __init__(self, plan: Plan, ref_states: list[PlannedState], metas: Sequence[Meta]) -> None:
+        """Each of the plan's states is set against its own of `ref_states`."""
+        self.ref_states = ref_states
+        self.runs = [RunResult(plan, meta) for meta in metas]
+        self._sides = [result.states for result in self.runs]
+        both = zip(ref_states, plan.states, strict=True)
+        self._jobs = [(key, Job(*job)) for key, job in zip(plan.keys, enumerate(both), strict=True)]
+        for number, state in enumerate(plan.states):
+            for side in self._sides if state.skip_reason else ():
+                side[number].add(Skipped(state.skip_reason or ""))
+
+    def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
+        if open_rows is not None:  # a row that was settled stays so
+            self._jobs = [(key, job) for key, job in self._jobs if key in open_rows]
+        return [job for _, job in self._jobs if not self._sides[1][job.number].done]
+
+    def add(self, job: Job, runs: Sequence[ProcessRun]) -> None:
+        for side, run in zip(self._sides, runs, strict=True):
+            side[job.number].add(run)
+
+    def check_first_round(self) -> None:
+        pass
+
+    def results(self, complete: bool) -> tuple[Result[Summary], Result[Summary]]:
+        ref, cmp = (
+            side.result(complete, map(side.state_with_samples, range(len(side.states))))
+            for side in self.runs
+        )
+        return ref, cmp
+
+    def write(self, paths: Sequence[str], complete: bool) -> None:
+        for path, result in zip(paths, self.runs, strict=True):
+            ResultFile(path, result, with_samples=True).write(complete)
