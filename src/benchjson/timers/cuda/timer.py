@@ -26,6 +26,7 @@ AWAITED = "GPU time includes the launch: the call works on another stream or dev
 BATCH_UNBLOCKED = "batch time may be limited by launch time"
 BATCH_HELD_DOWN = "power held the clock down in the batches"
 
+_PROFILED_RANGE = "benchjson"  # the NVTX range around the call of --profile
 _HOST_TRIAL_EVERY = 8
 _LEAST_TRACED = 5
 _LONGEST_TRACE = 0.05  # seconds; it bounds the records that are held at once
@@ -98,6 +99,9 @@ class CudaTimer(BaseTimer):
         return None if self._power.is_throttled(not self.work.sync) else seconds
 
     def profile_sample(self) -> float:
+        if self.work.cuda_graph:  # before the profiler starts, so that it sees the replay alone
+            self._trials.call = self._gpu.capture(self.work.call, self.work.before)
+        self._trials.around = lambda: self._gpu.profiled(_PROFILED_RANGE)
         return self._with_host_time()
 
     def call_for_profiler(self, label: str) -> None:
