@@ -1,0 +1,51 @@
+"""Where the time of a row went, as a block that is folded until it is wanted."""
+
+from collections.abc import Iterable, Iterator
+
+from benchjson.analysis.comparison import Cause, Row
+from benchjson.render import units
+from benchjson.render.document import Block, Column, Fold, Grid, Paragraph
+from benchjson.render.labels import state_label
+
+
+def cause_blocks(rows: Iterable[Row]) -> Iterator[Block]:
+    for row in (row for row in rows if row.causes or row.causes_note):
+        name = row.benchmark + (f" [{row.device_id}]" if row.device_id else "")
+        state = state_label(None, name, row.axes, row.pow2_axes, row.repeat)
+        title = f"{state} is {row.verdict} ({units.format_change(row.change)})"
+        note = row.causes_note
+        if row.causes:
+            blocks: list[Block] = [Grid(list(_columns(row.causes)))]
+            blocks += [Paragraph(f"Note: {note}.")] if note else []
+            yield Fold(f"{title}: see {row.causes[0].name}", blocks)
+        else:
+            yield Fold(f"{title}: no cause was found", [Paragraph(f"Note: {note}.")])
+
+
+def _columns(causes: tuple[Cause, ...]) -> Iterator[Column]:
+    are_functions = any(cause.file for cause in causes)
+    names = [cause.name for cause in causes]
+    yield Column("Function" if are_functions else "Kernel", names, True, ["code"] * len(names))
+    if are_functions:
+        yield Column("Where", [f"{cause.file}:{cause.line}" for cause in causes], left=True)
+    yield Column("Change", [_signed(cause.time_change) for cause in causes])
+    times = [units.format_pair(cause.ref_time, cause.cmp_time, "s") for cause in causes]
+    for side, name in enumerate(("Ref", "Cmp")):
+        yield Column(f"{name} own time", [pair[side] for pair in times])
+    yield Column("Ref calls", [units.format_quantity(cause.ref_calls, None) for cause in causes])
+    yield Column("Cmp calls", [units.format_quantity(cause.cmp_calls, None) for cause in causes])
+    if any(remarks := [", ".join(_remarks(cause)) for cause in causes]):
+        yield Column("Remarks", remarks, left=True)
+
+
+def _remarks(cause: Cause) -> Iterator[str]:
+    if cause.in_diff:
+        yield "in the diff"
+    if bool(cause.ref_calls) != bool(cause.cmp_calls):
+        yield f"only in {'ref' if cause.ref_calls else 'cmp'}"
+    if cause.in_callees:
+        yield f"{_signed(cause.in_callees)} in what it calls"
+
+
+def _signed(seconds: float) -> str:
+    return ("-" if seconds < 0 else "+") + units.format_quantity(abs(seconds), "s")
