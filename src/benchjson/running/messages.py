@@ -5,6 +5,7 @@ Times are seconds.
 
 from dataclasses import dataclass, field
 
+from benchjson.results.profiles import Profiled
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Command, Label, ListedBenchmark, Reading, Target
 from benchjson.timers.base import Samples
@@ -112,6 +113,20 @@ class Profile:
     target: Target
     limits: Limits
     label: str
+
+
+@dataclass
+class OpenProfile:
+    """Sets a state up for ProfileTurns. Gets a Turn; CloseState then gets Profiled."""
+
+    target: Target
+    limits: Limits
+
+
+@dataclass
+class ProfileTurn:
+    core: int | None
+    calls: int
 
 
 @dataclass
@@ -237,6 +252,7 @@ TYPES: dict[str, type] = {
     for kind in (
         *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
         *(Profile, Preload, Fork, Reap, Preloaded, Child, ListModules, Modules),
+        *(OpenProfile, ProfileTurn, Profiled),
         *(Inventory, Turn, Inspected, Measured, Skipped, Failed, Counters),
     )
 }

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from benchjson.errors import NothingToCompareError, UsageError, Warnings
 from benchjson.results.baseline import baseline_numbers
+from benchjson.results.identity import StateKey
 from benchjson.running.ab.recorded import RecordedPairs
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import Listing, SideWorker, WorkerPairs, patience
 from benchjson.running.choices import Choices
 from benchjson.running.gpu_workers import ROUNDS_PER_WORKER, note_lost_trace, stop_tracing_after
 from benchjson.running.local import checked_inventory, join_inventories
+from benchjson.running.measurements import Measurements
 from benchjson.running.messages import Failed, Inventory, Measured, ProcessRun, Skipped, is_spoiled
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.provenance import new_run_id, run_meta
@@ -51,6 +53,7 @@ class BenchmarkPairs(RecordedPairs):
             for side, own in zip(workers.sides, self._listed, strict=True)
         ]
         super().__init__(plan, ref_states, metas)
+        self.workers, self._all_jobs = workers, dict(self._jobs)
         self._apart: set[int] = set()  # the jobs whose sides cannot be alive at once
         self.random = workers.random
         self._kept = contextlib.ExitStack()  # a pair on a GPU, which serves several rounds
@@ -203,6 +206,12 @@ class BenchmarkPairs(RecordedPairs):
                 raise NothingToCompareError(
                     f"no state was measured on both sides; {side.title} fails with {failure}"
                 )
+
+    def measured(self, key: StateKey) -> tuple[Job, Measurements, Measurements, bool]:
+        """A row's job, ref's and cmp's runs, and whether its sides had to be kept apart."""
+        job = self._all_jobs[key]
+        ref, cmp = (side[job.number] for side in self._sides)
+        return job, ref, cmp, job.number in self._apart
 
 
 def _inventory_of(*listings: Listing) -> Inventory:

@@ -27,6 +27,7 @@ from benchjson.running.messages import (
     ListModules,
     ListStates,
     Measure,
+    OpenProfile,
     OpenState,
     Preload,
     Prepare,
@@ -130,6 +131,11 @@ def serve() -> None:
                 channel.send(
                     suite if isinstance(suite, Failed) else inspect_state(suite, once, Clocks())
                 )
+            case OpenProfile() as followed:
+                from benchjson.running.worker.profiling import serve_profile
+
+                suite = loader.suite_of(followed.target)
+                channel.send(serve_profile(suite, followed, Clocks(), exchange))
             case Profile() as profiled:
                 suite = loader.suite(profiled.target.file)
                 channel.send(call_for_profiler(suite, profiled, Clocks()))
