@@ -14,6 +14,21 @@ from benchjson.stats.summary import median
 from benchjson.stats.verdict import Verdict
 
 
+class Cause(Struct, gc=False):
+    """A function or a kernel. Times are its own seconds, and all figures are per timed call."""
+
+    name: str
+    file: str | None  # a kernel has none
+    line: int | None  # in cmp, if that calls it
+    in_diff: bool
+    ref_time: float
+    cmp_time: float
+    ref_calls: float
+    cmp_calls: float
+    time_change: float  # cmp_time - ref_time + in_callees
+    in_callees: float  # in the calls that an edited function added or dropped
+
+
 class Row(Struct, gc=False):
     """One state on one device, by one metric. `change`, `low` and `high` are cmp / ref - 1."""
 
@@ -43,6 +58,8 @@ class Row(Struct, gc=False):
     metric_name: str = "time"  # as --metric has it
     more_pairs: int | None = None  # that would probably settle an UNSURE row
     more_seconds: float | None = None  # what those would take, where they were just measured
+    causes: tuple[Cause, ...] = ()  # bench-ab's, largest first
+    causes_note: str | None = None  # why they explain little, or are missing
 
     @property
     def key(self) -> StateKey:

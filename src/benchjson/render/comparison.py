@@ -9,6 +9,7 @@ from operator import attrgetter
 from benchjson.analysis.comparison import Comparison, MetricSummary, Row, Winner
 from benchjson.errors import some_of
 from benchjson.render import units
+from benchjson.render.causes import cause_blocks
 from benchjson.render.document import (
     Block,
     Bullets,
@@ -162,6 +163,7 @@ def _section(rows: list[Row], comparison: Comparison) -> Iterator[Block]:
         title += f" ({metric_label(*metrics.pop())})"
     yield Heading(2, title)
     yield Grid([*columns, *_figure_columns(rows, noise=True)])
+    yield from cause_blocks(rows)
 
 
 def _winners(winners: list[Winner]) -> Grid:

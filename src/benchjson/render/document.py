@@ -47,7 +47,14 @@ class Grid(NamedTuple):
     columns: Sequence[Column]
 
 
-Block = Heading | Paragraph | Bullets | Grid
+class Fold(NamedTuple):
+    """Only its title shows at first, where the format can hide the rest."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Bullets | Grid | Fold
 
 
 class Sheet(NamedTuple):

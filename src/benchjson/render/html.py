@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 
 from benchjson.render import escape
-from benchjson.render.document import Block, Bullets, Column, Grid, Heading, Line, spans
+from benchjson.render.document import Block, Bullets, Column, Fold, Grid, Heading, Line, spans
 
 MOST_LINES = 2000  # a notebook stores all that it shows
 
@@ -25,6 +25,10 @@ def html_text(blocks: Iterable[Block], color: bool = False) -> str:
         if isinstance(block, Grid):
             lines = len(block.columns[0].cells) + 1
             parts.append(_table(block.columns, room, color))
+        elif isinstance(block, Fold):
+            title, inner = _span(block.title, None, color), html_text(block.blocks, color)
+            lines = inner.count("<tr>") + 1
+            parts.append(f"<details><summary>{title}</summary>{inner}</details>")
         elif isinstance(block, Bullets):
             lines, items = len(block.items), block.items[:room]
             parts.append(f"<ul>{''.join(f'<li>{_line(item, color)}</li>' for item in items)}</ul>")

@@ -1,11 +1,12 @@
 """The Markdown back end. Tables are padded here, since tabulate would double a report's time."""
 
+import html
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from benchjson import deps
 from benchjson.render import escape
-from benchjson.render.document import Block, Bullets, Column, Grid, Heading, Line, spans
+from benchjson.render.document import Block, Bullets, Column, Fold, Grid, Heading, Line, spans
 
 # In the colours that users of nvbench and of torch.utils.benchmark know: colorama's names.
 _COLORS = {
@@ -28,6 +29,10 @@ def markdown_pieces(blocks: Iterable[Block], color: bool) -> Iterator[str]:
     for number, block in enumerate(blocks):
         if isinstance(block, Grid):
             text = _table(block.columns, color)
+        elif isinstance(block, Fold):
+            title = html.escape(escape.visible(block.title), quote=False)
+            inner = "".join(markdown_pieces(block.blocks, color))
+            text = f"<details><summary>{title}</summary>\n\n{inner}\n</details>\n"
         elif isinstance(block, Heading):
             text = f"{'#' * block.level} {escape.markdown(block.text)}\n"
         elif isinstance(block, Bullets):

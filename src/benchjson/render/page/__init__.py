@@ -17,6 +17,7 @@ from benchjson.analysis.history import History, harm
 from benchjson.analysis.series import Series
 from benchjson.paths import short_names
 from benchjson.render import escape, units
+from benchjson.render.causes import cause_blocks
 from benchjson.render.comparison import summary_blocks
 from benchjson.render.document import Block, Bullets, Paragraph
 from benchjson.render.history import (
@@ -62,7 +63,7 @@ def comparison_page(comparison: Comparison) -> str:
     data = {"kind": "comparison", "rows": rows}
     return page(
         " against ".join(short_names([comparison.cmp, comparison.ref])),
-        summary_blocks(comparison, with_worst=False),
+        [*summary_blocks(comparison, with_worst=False), *cause_blocks(comparison.rows)],
         comparison.warnings,
         data | {"words": words.all()},
     )
