@@ -1,6 +1,7 @@
 """`benchjson.ab`."""
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,6 +12,7 @@ from benchjson.analysis.compare import (
 from benchjson.analysis.comparison import find_winners, self_test_findings
 from benchjson.analysis.rules import Rules
 from benchjson.api.callables import ab_callables
+from benchjson.api.causes import add_causes
 from benchjson.api.pairs import judge_pairs, measure_pairs
 from benchjson.errors import UsageError, Warnings
 from benchjson.options import AbOptions, check_names
@@ -45,6 +47,7 @@ def ab(
     self_test: bool = False,
     trust_sides: bool = False,
     budget: float | None = None,
+    causes: bool = True,
     output: PathLike | None = None,
     force: bool = False,
     progress: bool = False,
@@ -59,6 +62,7 @@ def ab(
     `options` are those of `compare` (`metric`, `min_change`, ...) and of `run` (`tags`,
     `devices`, ...). After Ctrl-C it returns what is known, with `unfinished` set.
     """
+    began = time.monotonic()
     check_names(options, AbOptions)
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         sides = ref, cmp, ref_python, cmp_python, ref_env, cmp_env, build, command, axis, baseline
@@ -90,7 +94,9 @@ def ab(
         open_pairs(experiment, choices, warnings, progress) as (pairs, labels),
     ):
         effort = measure_pairs(pairs, rules, budget, files, progress, exhaust=self_test)
-    comparison = judge_pairs(pairs, effort, labels, rules, warnings)
+        comparison = judge_pairs(pairs, effort, labels, rules, warnings)
+        if causes and not (comparison.unfinished or self_test):
+            add_causes(comparison, pairs, time.monotonic() - began, output)
     if isinstance(pairs, CommandPairs):
         comparison.beside = other_figures(*pairs.results(True), ("cpu", "memory"), rules)
     if axis and isinstance(pairs, BenchmarkPairs):

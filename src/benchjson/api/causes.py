@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchjson.analysis.causes import find_causes
 from benchjson.analysis.comparison import Comparison, Row
-from benchjson.errors import Warnings
 from benchjson.paths import PathLike
 from benchjson.results.identity import StateKey
 from benchjson.results.privacy import clean_text
@@ -27,7 +26,6 @@ def add_causes(
     comparison: Comparison,
     pairs: object,
     run_seconds: float,
-    warnings: Warnings,
     output: PathLike | None = None,
 ) -> None:
     """Fills in `causes` on the FAST and SLOW rows, while the `pairs` of `open_pairs` are open.
@@ -46,10 +44,10 @@ def add_causes(
         if output is not None:
             _save(comparison, {row.key: row for row in rows}, profiles, Path(output, _FOLDER))
     except KeyboardInterrupt:
-        warnings.add("provenance", "the search for causes was interrupted")
+        comparison.warnings.append("the search for causes was interrupted")
     except Exception as error:
         problem = clean_text(f"{type(error).__name__}: {error}")
-        warnings.add("provenance", f"the search for causes failed ({problem}); see --no-causes")
+        comparison.warnings.append(f"the search for causes failed ({problem}); see --no-causes")
 
 
 def _is_time(row: Row) -> bool:

@@ -62,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         help="for measuring (default: grows with the suite)",
     )
     add = judging.add_flags(parser).add_argument
+    add("--no-causes", dest="causes", action="store_false", help="do not say where the time went")
     add("-o", "--output", metavar="DIR", help="save ref.json and cmp.json there")
     add("--force", action="store_true", help="replace those files")
     add("-q", "--quiet", action="store_true", help="show no progress")
