@@ -113,10 +113,11 @@ def _judge(function: _Both, ends: list[int], measured: float) -> None:
         function.more_calls = _mean(calls)
     change, is_steady = median(seconds), _is_consistent(seconds, ends)
     share = abs(change / measured)
+    least = min((median(seconds[start:end]) for start, end in pairwise(ends)), key=abs)
     is_beyond_luck = (
         function.identity.in_diff
-        or abs(change) >= _LUCK * min(function.seconds(0), function.seconds(1))
-        or change / measured >= _LITTLE
+        or abs(least) >= _LUCK * min(function.seconds(0), function.seconds(1))
+        or least / measured >= _LITTLE
     )
     if is_steady and (function.more_calls or (is_beyond_luck and share >= _LEAST_SHARE)):
         function.own_change = change

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from benchjson.analysis.causes import find_causes
@@ -36,13 +36,14 @@ def add_causes(
         return
     rows = [row for row in comparison.rows if row.verdict in ("FAST", "SLOW") and _is_time(row)]
     rows.sort(key=lambda row: (row.verdict != "SLOW", -abs(row.change or 0)))
+    states = {row.key: row for row in rows}  # several metrics share one profile
     try:
-        profiles = _profiles([row.key for row in rows], pairs, _TIME_SHARE * run_seconds)
+        profiles = _profiles(states, pairs, _TIME_SHARE * run_seconds)
         for row in rows:
             causes, row.causes_note = find_causes(profiles[row.key], *_seconds(row, pairs))
             row.causes = tuple(causes)
         if output is not None:
-            _save(comparison, {row.key: row for row in rows}, profiles, Path(output, _FOLDER))
+            _save(comparison, states, profiles, Path(output, _FOLDER))
     except KeyboardInterrupt:
         comparison.warnings.append("the search for causes was interrupted")
     except Exception as error:
@@ -66,7 +67,7 @@ def _seconds(row: Row, pairs: BenchmarkPairs) -> tuple[float, float]:
 
 
 def _profiles(
-    keys: list[StateKey], pairs: BenchmarkPairs, seconds: float
+    keys: Iterable[StateKey], pairs: BenchmarkPairs, seconds: float
 ) -> dict[StateKey, Profiles]:
     found, jobs = {}, {}
     for key in keys:

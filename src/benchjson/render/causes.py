@@ -6,10 +6,13 @@ from benchjson.analysis.comparison import Cause, Row
 from benchjson.render import units
 from benchjson.render.document import Block, Column, Fold, Grid, Paragraph
 from benchjson.render.labels import state_label
+from benchjson.results.identity import grouped
 
 
 def cause_blocks(rows: Iterable[Row]) -> Iterator[Block]:
-    for row in (row for row in rows if row.causes or row.causes_note):
+    """One for each state, however many of its metrics changed."""
+    explained = (row for row in rows if row.causes or row.causes_note)
+    for row, *_ in grouped(explained, lambda row: row.key):
         name = row.benchmark + (f" [{row.device_id}]" if row.device_id else "")
         state = state_label(None, name, row.axes, row.pow2_axes, row.repeat)
         title = f"{state} is {row.verdict} ({units.format_change(row.change)})"

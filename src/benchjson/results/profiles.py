@@ -59,7 +59,7 @@ def pstats_bytes(profiles: Iterable[Profiled]) -> bytes:
                 sum(figure * size for figure, size in zip(figures, profile.turns, strict=True))
                 for figures in (function.calls, function.seconds)
             )
-            *sums, callers = stats.get(key) or (0, 0, 0.0, 0.0, {})
+            *sums, callers = stats.get(key) or (0, 0, 0.0, 0.0, dict[object, Any]())
             figures = round(calls) - function.recursive, round(calls), own, function.total
             stats[key] = (*_added(sums, figures), callers)
             for by in function.callers:

@@ -59,7 +59,7 @@ class Profiler:
         self, workers: WorkerPairs, seconds: float, now: Callable[[], float] = time.monotonic
     ) -> None:
         self._workers, self._now, self._deadline = workers, now, now() + seconds
-        self._start_seconds = 0.0  # of the latest pair
+        self._start_seconds = 0.0  # of the slowest pair
         self._set_up_seconds: dict[int, float] = {}  # by job
 
     def profile(self, jobs: Sequence[Job]) -> list[Profiles]:
@@ -79,8 +79,10 @@ class Profiler:
         return self._deadline - self._now()
 
     def _fits(self, job: Job, start_seconds: float = 0.0) -> bool:
-        """Twice the start, since ending the workers takes time too."""
-        return self._left() > 2 * start_seconds + self._set_up_seconds.get(job.number, 0.0)
+        """A set-up, a turn and the closing of state and workers. Others stand for a new job."""
+        known = self._set_up_seconds
+        set_up = known.get(job.number) or min(known.values(), default=0.0)
+        return self._left() > start_seconds + self._start_seconds / 2 + 3 * set_up
 
     def _with_one_pair(self, group: list[Job], found: Mapping[int, Profiles]) -> None:
         """Takes from `group` the jobs that it has tried, which is at least one."""
@@ -88,7 +90,7 @@ class Profiler:
         began, files, job = self._now(), files_of(group), group.pop(0)
         try:
             with self._workers.start(threads, files, self._workers.hash_seed()) as workers:
-                self._start_seconds = self._now() - began
+                self._start_seconds = max(self._start_seconds, self._now() - began)
                 while True:
                     if self._fits(job):
                         share = self._left() / (len(group) + 1)
@@ -97,7 +99,7 @@ class Profiler:
                         return
                     job = group.pop(0)
         except (_Ended, BenchjsonError, OSError) as error:
-            failure = f"profiling it failed: {clean_text(str(error))}"
+            failure = f"it could not be profiled: {clean_text(str(error))}"
             found[job.number].problem = failure if self._left() > 0 else NO_TIME
 
     def _take_turns(

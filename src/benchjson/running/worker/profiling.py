@@ -1,5 +1,6 @@
 """Turns of a state under cProfile. The timer makes the calls, and none of them is a sample."""
 
+import contextlib
 import cProfile
 import dataclasses
 import gc
@@ -12,7 +13,7 @@ from benchjson.paths import OUR_CODE
 from benchjson.results.profiles import Caller, Function, Profiled
 from benchjson.running.messages import OpenProfile, ProcessRun, ProfileTurn, Turn
 from benchjson.running.worker.measuring import _move_to, failure_of
-from benchjson.suites.protocol import Suite, Work
+from benchjson.suites.protocol import Skip, Suite, Work
 from benchjson.timers.clock import Clocks
 from benchjson.timers.devices import open_device
 from benchjson.timers.isolation import clean_slate, hold_threads
@@ -33,11 +34,11 @@ class _Recorder:
         self._original, self._is_recording = work, False
         self._turns: list[int] = []
         self._sums: list[dict[int, tuple[int, float]]] = [{}]  # after each turn, by id of code
-        self.work = dataclasses.replace(
-            work,
-            call=self._call_with_timer if work.timer else work.call,
-            before=self._before if work.before and not work.timer else work.before,
-        )
+        self.work = work
+        if work.timer:
+            self.work = dataclasses.replace(work, call=self._call_with_timer)
+        elif work.before:
+            self.work = dataclasses.replace(work, call=self._call, before=self._before)
 
     def record(self, block: Callable[[], object], calls: int) -> None:
         self._is_recording = True
@@ -86,9 +87,12 @@ class _Recorder:
     def _before(self) -> object:
         assert self._original.before
         self.pause()
-        outcome = self._original.before()
+        return self._original.before()
+
+    def _call(self) -> object:
+        """Only now is `before` over, since the timer may have had to await it."""
         self.resume()
-        return outcome
+        return self._original.call()
 
     def _call_with_timer(self, timer: Any) -> object:
         return self._original.call(_WatchedTimer(timer, self))
@@ -126,10 +130,13 @@ def serve_profile(
     found, now = list[Profiled](), clocks.fast
 
     def take_turns(work: Work) -> None:
+        if work.reports:
+            raise Skip("the benchmark reports its own figure")
         hold_threads(request.target.threads)
         gc.collect()
         recorder = _Recorder(work, clocks)
         timer = make_timer(recorder.work, request.limits)
+        timers.callback(timer.close)
         began = latest = now()
         timer.first_call()
         calls, warm = 1, began + _WARM_UP_NANOSECONDS
@@ -145,7 +152,7 @@ def serve_profile(
 
     try:
         make_timer = open_device(request.target.device, clocks)
-        with clean_slate(request.target.threads):
+        with clean_slate(request.target.threads), contextlib.ExitStack() as timers:
             suite.run(request.target, take_turns)
         return found[0]
     except BaseException as error:
