@@ -79,7 +79,7 @@ def test_the_working_tree_against_a_revision(command, own_temporary_directory, t
     )
     assert json.loads(
         command("compare", saved / "ref.json", saved / "cmp.json", "--format", "json").out
-    )["rows"] == [row]
+    )["rows"] == [row | {"causes": [], "causes_note": None}]
     assert snapshot() == before
     assert not list(own_temporary_directory.iterdir())
     assert "--force" in command("ab", "benchmarks", "--ref", "HEAD", "-o", saved).err
