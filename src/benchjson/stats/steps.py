@@ -21,7 +21,8 @@ _LEAST_RUNS_INSIDE = 5  # where a window's edge is not the series' own
 # (runs, the z to beat). It rises with the positions, and then the windows, that are tried.
 _THRESHOLDS = ((10, 2.6), (40, 2.75), (100, 3.22), (400, 3.35), (4000, 3.7))
 _WINDOW_PENALTY = 0.35
-_USUAL_AUTOCORRELATION = 0.2  # of the features; the thresholds allow for this much
+_RUNS_THAT_SHOW_WANDERING = 20  # an autocorrelation from fewer is mostly chance
+_MOST_AUTOCORRELATION = 0.9
 _ALREADY_PAID = 1.1  # confirming a step is eased, since finding it paid for the many windows
 _MOST_RUNS_FOR_SIZE = 60  # a side
 _PLAUSIBLE_LOSS = 2.5  # of log likelihood
@@ -127,7 +128,7 @@ def _confirmed(values: Array, positions: list[int], least_change: float) -> list
             plausible = _plausible_positions(row, start, edges[number], end)
             edges[number] = plausible[0]
             points.append(
-                ChangePoint(plausible[0], *_size_of_step(row, start, plausible[0], end), plausible)
+                ChangePoint(plausible[0], *size_of_step(row, start, plausible[0], end), plausible)
             )
         positions = edges[1:-1]
         inflation = _autocorrelation_factor(row, edges)
@@ -156,13 +157,22 @@ def _hold(values: Array, start: int, end: int, point: ChangePoint, inflation: fl
 
 
 def _autocorrelation_factor(row: Array, edges: list[int]) -> float:
-    """How much slow wandering within the levels inflates z, beyond what the thresholds allow."""
+    """How much slow wandering within the levels inflates z."""
+    if len(row) < _RUNS_THAT_SHOW_WANDERING:
+        return 1.0
+    # Ranks, since one bad night would hide the wandering.
+    parts = [(_ranks(row[a:b]) - (b - a - 1) / 2) / (b - a) for a, b in pairwise(edges)]
+    together = sum(float(part[1:] @ part[:-1]) for part in parts)
+    estimate = together / (sum(float(part @ part) for part in parts) + 1e-6)
+    likely = min(max(estimate, 0.0), _MOST_AUTOCORRELATION)
+    return math.sqrt((1 + likely) / (1 - likely))
+
+
+def _ranks(values: Array) -> Array:
+    """From 0. Equal values share theirs."""
     numpy = deps.require("numpy")
-    parts = numpy.concatenate([kernel_features(row[None, a:b])[0] for a, b in pairwise(edges)])
-    estimate = float((parts[1:] * parts[:-1]).sum() / ((parts**2).sum() + 1e-6))
-    likely = max(min(estimate - 0.5 / math.sqrt(len(row)), 0.9), _USUAL_AUTOCORRELATION)
-    usual = (1 + _USUAL_AUTOCORRELATION) / (1 - _USUAL_AUTOCORRELATION)
-    return math.sqrt((1 + likely) / (1 - likely) / usual)
+    ordered = numpy.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - 1) / 2
 
 
 def _plausible_positions(row: Array, start: int, position: int, end: int) -> list[int]:
@@ -176,7 +186,7 @@ def _plausible_positions(row: Array, start: int, position: int, end: int) -> lis
         max(start, position - _MOST_RUNS_FOR_SIZE),
         min(end, position + _MOST_RUNS_FOR_SIZE),
     )
-    values, change = row[start:end], _size_of_step(row, start, position, end)[0]
+    values, change = row[start:end], size_of_step(row, start, position, end)[0]
     # The noise has a shape of its own: a run may be far slower than its level, but not faster.
     noise = numpy.concatenate([row[start:position], row[position:end] - change])
     width = max(float(numpy.median(abs(noise - numpy.median(noise)))), abs(change) / 10, 1e-6)
@@ -192,7 +202,7 @@ def _plausible_positions(row: Array, start: int, position: int, end: int) -> lis
     return [start + LEAST_RUNS + int(offset) for offset in close]
 
 
-def _size_of_step(row: Array, start: int, position: int, end: int) -> tuple[float, float, float]:
+def size_of_step(row: Array, start: int, position: int, end: int) -> tuple[float, float, float]:
     """The median of all differences across it (Hodges and Lehmann), and its 95% interval."""
     numpy = deps.require("numpy")
     before = row[max(start, position - _MOST_RUNS_FOR_SIZE) : position]
