@@ -181,6 +181,10 @@ class RunInfo(_Record):
     shard: Shard | None = None
     merged: list[str] | None = None  # the runs that bench-json merge joined
     build_type: str | None = None  # debug or release, where the source records it
+    subject: str | None = None  # the commit's
+    parent: str | None = None  # the commit's first
+    depth: int | None = None  # in first parents; it orders commits that have the same time
+    paths: list[str] | None = None  # of the benchmarks, from the top of the repository
 
     @property
     def harness(self) -> str:

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from functools import cache
 
 from benchjson import __version__
-from benchjson.paths import printable_path
+from benchjson.paths import is_inside, printable_path
 from benchjson.results.model import BENCHJSON_FORMAT, Meta, RunInfo
-from benchjson.results.privacy import clean_argv
+from benchjson.results.privacy import clean_argv, clean_name, clean_text
 from benchjson.results.summaries import NVBENCH_FORMAT
 from benchjson.running.process import THREAD_VARIABLES
 from benchjson.sides.git import Checkout
@@ -50,8 +50,19 @@ def run_meta(
         thread_variables=list(THREAD_VARIABLES) if threads else None,
         processes=processes,
         side=side,
+        subject=checkout.subject and clean_text(checkout.subject),
+        parent=checkout.parent,
     )
     return Meta(list(map(printable_path, clean_argv(argv))), NVBENCH_FORMAT, info)
+
+
+def paths_in_tree(paths: Sequence[str], tree: str) -> list[str] | None:
+    """None if one lies elsewhere, where its name may be private."""
+    real = [os.path.realpath(path) for path in paths]
+    if not (real and all(is_inside(path, tree) for path in real)):
+        return None
+    relative = (os.path.relpath(path, tree).replace(os.sep, "/") for path in real)
+    return [clean_name(printable_path(path)) for path in relative]
 
 
 def code_fingerprint(files: Sequence[str], checkout: Checkout) -> str:

@@ -33,7 +33,7 @@ from benchjson.running.output import choose_output
 from benchjson.running.plan import Plan, PlannedState, make_plan
 from benchjson.running.process import Worker
 from benchjson.running.progress import announcer, run_progress
-from benchjson.running.provenance import code_fingerprint, new_run_id, run_meta
+from benchjson.running.provenance import code_fingerprint, new_run_id, paths_in_tree, run_meta
 from benchjson.running.shards import Sharding
 from benchjson.sides.checks import Counterparts, replaced_module
 from benchjson.sides.git import describe_commit
@@ -63,6 +63,7 @@ class RunOptions(Struct, kw_only=True):
     resume: bool = False
     progress: bool = False
     argv: Sequence[str] = ()
+    paths: Sequence[str] = ()  # that the files were found in
 
 
 class Runner(NamedTuple):
@@ -102,7 +103,8 @@ def run_benchmarks(
             argv=options.argv,
         )
         assert meta.benchjson
-        meta.benchjson = replace(meta.benchjson, shard=shard, **runner.machine)
+        paths = paths_in_tree(options.paths, side.tree) if side.checkout.commit else None
+        meta.benchjson = replace(meta.benchjson, shard=shard, paths=paths, **runner.machine)
         header = _header(meta, plan, runner, code_fingerprint(files, side.checkout), path)
         earlier = Journal(path).header() if options.resume else None
         if earlier:
@@ -143,6 +145,7 @@ def _check_code(
     for load in loads if recorder.info.commit else ():
         if own := replaced_module(load, side, counterparts):
             recorder.info.commit = recorder.info.commit_time = recorder.info.dirty = None
+            recorder.info.subject = recorder.info.parent = None
             text = f"{load.module} came from {load.path}, and not from the tree's {own}"
             return warnings.add("provenance", f"{text}, so no commit is recorded")
 
@@ -213,15 +216,19 @@ def _check_fits_a_cluster(choices: Choices, jobs: int) -> None:
 
 
 def _header(meta: Meta, plan: Plan, runner: Runner, code: str, path: str) -> Header:
+    states = states_fingerprint(plan, on_cluster=bool(runner.machine))
+    return Header(meta, code, states, replacing=os.path.lexists(path))
+
+
+def states_fingerprint(plan: Plan, on_cluster: bool = False) -> str:
     identities = [
-        "cluster" if runner.machine else plan.devices,  # there, each state brings its own
+        "cluster" if on_cluster else plan.devices,  # there, each state brings its own
         *(
             (b.name, [(s.device_id, s.axes, s.limits.flush) for s in b.states])
             for b in plan.benchmarks
         ),
     ]
-    states = hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
-    return Header(meta, code, states, replacing=os.path.lexists(path))
+    return hashlib.sha256(msgspec.json.encode(identities)).hexdigest()
 
 
 def _check_resumable(path: str, earlier: Header, now: Header) -> None:

@@ -21,6 +21,15 @@ class Checkout(NamedTuple):
     commit_time: str | None = None
     dirty: bool | None = None
     changes: bytes = b""  # uncommitted edits to tracked files
+    subject: str | None = None
+    parent: str | None = None  # the first
+
+
+class Commit(NamedTuple):
+    hash: str
+    time: str  # the committer's, in ISO 8601
+    parents: tuple[str, ...]
+    subject: str
 
 
 class GitError(UsageError):
@@ -65,11 +74,35 @@ def repository_root(directory: str) -> str | None:
 
 
 def describe_commit(directory: str, commit: str) -> Checkout:
-    found = git(directory, "log", "-1", "--no-show-signature", "--format=%H %cI", commit, "--")
-    if not found:
+    try:
+        (found,) = _log(directory, "-1", "--end-of-options", commit)
+    except (GitError, ValueError):
         return Checkout()
-    full, when = found.decode().split()
-    return Checkout(full, when, dirty=False)
+    parent = next(iter(found.parents), None)
+    return Checkout(found.hash, found.time, False, subject=found.subject, parent=parent)
+
+
+def list_commits(directory: str, after: str, last: str, first_parent: bool = True) -> list[Commit]:
+    """Those of `after..last`, parents before their children. Raises GitError."""
+    options = ["--topo-order", "--reverse", *["--first-parent"] * first_parent]
+    return _log(directory, *options, "--end-of-options", f"{after}..{last}")
+
+
+def _log(directory: str, *arguments: str) -> list[Commit]:
+    form = ["-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%cI%n%P%n%s"]
+    text = run_git(directory, "log", *form, *arguments, "--").decode(errors="replace")
+    entries = (entry.split("\n", 3) for entry in text.split("\0") if entry)
+    return [Commit(full, when, tuple(up.split()), subject) for full, when, up, subject in entries]
+
+
+def is_ancestor(directory: str, earlier: str, later: str) -> bool:
+    """A commit counts as its own. False, too, if git does not know one of them."""
+    return git(directory, "merge-base", "--is-ancestor", "--", earlier, later) is not None
+
+
+def commit_depth(directory: str, commit: str) -> int:
+    """How many first parents lead to it, with itself; in a shallow clone, of those it has."""
+    return int(run_git(directory, "rev-list", "--count", "--first-parent", commit, "--"))
 
 
 def describe_checkout(directory: str, outputs: Sequence[str]) -> Checkout:
