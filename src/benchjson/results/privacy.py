@@ -168,7 +168,10 @@ def clean_outline(result: Result[Summary]) -> None:
         meta.argv = meta.argv and clean_argv(meta.argv)
         if meta.version and (version := meta.version.nvbench):
             version.git_branch = version.git_branch and clean_text(version.git_branch)
-        if (info := meta.benchjson) and info.versions:
+        if info := meta.benchjson:
+            info.subject = info.subject and clean_text(info.subject)
+            info.paths = info.paths and list(map(clean_name, info.paths))
+        if info and info.versions:
             info.versions = {name: clean_name(value) for name, value in info.versions.items()}
     renamed = clean_names(benchmark.name for benchmark in result.benchmarks or ())
     for benchmark in result.benchmarks or ():
