@@ -91,10 +91,13 @@ def measure_states(
     replication: Replication,
     new_worker: Callable[[int], Worker],
     spare: Worker | None = None,
+    rounds: int | None = None,
 ) -> None:
     """`states` go by their numbers. `spare` has measured nothing, so one group may still use it."""
 
-    def due(_: int) -> list[Job]:
+    def due(number: int) -> list[Job]:
+        if number == rounds:
+            return []
         return [Job(n, (state,)) for n, state in states.items() if not record.states[n].done]
 
     @contextlib.contextmanager
