@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from benchjson.api.results import to_text as to_text
     from benchjson.api.run import list_benchmarks as list_benchmarks
     from benchjson.api.run import run as run
+    from benchjson.api.run import run_commits as run_commits
     from benchjson.api.table import table as table
     from benchjson.api.walltime import suggest as suggest
     from benchjson.api.walltime import walltime as walltime
@@ -61,7 +62,7 @@ _MODULES = {
     "api.plot": "plot",
     "api.report": "history report",
     "api.results": "load to_records to_text",
-    "api.run": "list_benchmarks run",
+    "api.run": "list_benchmarks run run_commits",
     "api.table": "table",
     "api.walltime": "suggest walltime",
     "stats.summary": "trim_sigfig",
