@@ -1,4 +1,4 @@
-"""`benchjson.run` and `benchjson.list_benchmarks`."""
+"""`benchjson.run`, `benchjson.run_commits` and `benchjson.list_benchmarks`."""
 
 import os
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from benchjson.analysis.walltime import file_time, seconds_by_digest
 from benchjson.errors import UsageError, Warnings
 from benchjson.options import StateOptions, check_names
 from benchjson.paths import PathLike, path_text
+from benchjson.render.commits import CommitRow, CommitsReport
 from benchjson.render.tables import RunReport, StateListReport
 from benchjson.results import tags
 from benchjson.results.inputs import Reader
@@ -62,6 +63,7 @@ def run(
         resume=resume,
         progress=progress,
         argv=argv,
+        paths=[os.fspath(path) for path in paths],
     )
     files, warnings = find_benchmark_files(paths), Warnings()
     path = run_benchmarks(files, Choices(options), _sharding(shard, balance), how, warnings)
@@ -69,6 +71,47 @@ def run(
     tables = file_tables(path, result).tables
     failed = sum(tags.is_failure(row.skip_reason) for table in tables for row in table.rows)
     return RunReport(path, result, tables, failed, warnings.texts())
+
+
+def run_commits(
+    *paths: PathLike,
+    commits: str,
+    every: int = 1,
+    output: PathLike | None = None,
+    processes: int | None = None,
+    build: str | bool = True,
+    trust_sides: bool = False,
+    samples: bool = True,
+    force: bool = False,
+    progress: bool = False,
+    argv: Sequence[str] = (),
+    **options: "Unpack[StateOptions]",
+) -> CommitsReport:
+    """Measure today's benchmarks on each commit of `commits`, which is "A..B", for `history`.
+
+    `output` is a directory, which gets a result per commit. `options` are those of `run`.
+    """
+    from benchjson.running.commit_run import Backfill
+    from benchjson.running.commits import measure_commits
+
+    check_names(options, StateOptions)
+    how = RunOptions(
+        output=path_text(output),
+        processes=processes,
+        build=build is True,
+        samples=samples,
+        force=force,
+        progress=progress,
+        argv=argv,
+        paths=[os.fspath(path) for path in paths],
+    )
+    warnings, files = Warnings(), find_benchmark_files(paths)
+    wanted = Backfill(files, Choices(options), how, build, trust_sides, warnings)
+    rows = [
+        CommitRow(one.commit.hash, one.commit.subject, one.status, one.path, one.reason)
+        for one in measure_commits(commits, every, wanted)
+    ]
+    return CommitsReport(rows, sum(bool(row.reason) for row in rows), warnings.texts())
 
 
 def list_benchmarks(

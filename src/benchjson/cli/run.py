@@ -9,6 +9,7 @@ import benchjson
 from benchjson import deps
 from benchjson.cli import measuring, options
 from benchjson.cli.console import DONE, GATE_FAILED, Console, run_command
+from benchjson.errors import UsageError
 
 _DESCRIPTION = """FILE_OR_DIR ...
 Measure benchmarks on CPU and CUDA, and write nvbench's JSON.
@@ -18,12 +19,18 @@ _EXAMPLES = """\
   bench-run ops.py -b add -a 'n[pow2]=[10:20:5]' --devices cuda -o add.json
   bench-run ops.py --tag short --processes 1
   bench-run benchmarks/ --devices all --jobs 8 --shard 1/4 -o shards/1.json
+  bench-run benchmarks/ --commits v1.0..main --every 5
 """
 _STREAMS = ("stdout", "stderr")
 _OWN = ("list", "output", "csv", "md", "export_nvbench", "quiet")
 _ONLY_FOR_MEASURING = (
     *("processes", "counters", "jobs", "cluster", "send"),
     *("samples", "force", "resume"),
+)
+_ONLY_WITH_COMMITS = ("commits", "every", "build_command", "trust_sides")
+_NOT_WITH_COMMITS = (
+    *("list", "counters", "shard", "balance", "cluster", "send"),
+    *("csv", "md", "export_nvbench"),
 )
 
 
@@ -51,6 +58,12 @@ def _parser() -> argparse.ArgumentParser:
     limits.add_argument(
         "--counters", action="store_true", help="also run each GPU state under Nsight Compute"
     )
+
+    add = parser.add_argument_group("measuring past commits").add_argument
+    add("--commits", metavar="A..B", help="a result for each commit, in results/ or -o DIR")
+    add("--every", type=options.count, metavar="N", help="only every Nth, counting back from B")
+    add("--build", dest="build_command", metavar="CMD", help="build each commit's copy with this")
+    add("--trust-sides", action="store_true", help="do not check that each ran its own code")
 
     add = parser.add_argument_group("spreading a run").add_argument
     add(
@@ -94,8 +107,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
+    if args.commits is not None:
+        return _run_commits(args, console, words)
+    for name in _ONLY_WITH_COMMITS:
+        if getattr(args, name):
+            raise UsageError(f"{_flag(name)} is for past commits, so it needs --commits A..B")
     if args.list:
-        given = measuring.keywords(args, *_OWN, *_ONLY_FOR_MEASURING)
+        given = measuring.keywords(args, *_OWN, *_ONLY_FOR_MEASURING, *_ONLY_WITH_COMMITS)
         console.show(benchjson.list_benchmarks(*args.paths, **given), args)
         return DONE
 
@@ -115,7 +133,8 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
     extras = [*copies, *targets, args.export_nvbench]
     check_outputs([path for path in extras if path and path not in _STREAMS], result, args.force)
 
-    given, progress = measuring.keywords(args, *_OWN), console.is_watched and not args.quiet
+    given = measuring.keywords(args, *_OWN, *_ONLY_WITH_COMMITS)
+    progress = console.is_watched and not args.quiet
     done = benchjson.run(*args.paths, output=result, progress=progress, argv=words, **given)
     for form, target in texts:
         text = benchjson.to_text(done, form)
@@ -131,3 +150,29 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         write_copy(done.path, args.export_nvbench, cpu_as_gpu=True)
     console.note([*done.warnings, *table_warnings(done.tables), f"wrote {done.path}"])
     return GATE_FAILED if done.failed else DONE
+
+
+def _run_commits(args: argparse.Namespace, console: Console, words: list[str]) -> int:
+    given_too = [name for name in _NOT_WITH_COMMITS if getattr(args, name)]
+    for name in given_too + ["jobs"] * (args.jobs > 1):
+        raise UsageError(f"{_flag(name)} does not go with --commits; leave one of them out")
+    if len(args.output) > 1 or set(args.output) & set(_STREAMS):
+        raise UsageError("--commits writes a result per commit; give -o one directory")
+    given = measuring.keywords(args, *_OWN, *_NOT_WITH_COMMITS, "jobs", "resume", "build_command")
+    given |= {"every": args.every or 1, "build": args.build_command or args.build}
+    output = next(iter(args.output), None)
+    # It may take hours, so a log gets progress too.
+    done = benchjson.run_commits(
+        *args.paths, output=output, progress=not args.quiet, argv=words, **given
+    )
+    if not args.quiet:
+        console.show(done, args)
+    reasons = [f"{row.commit[:10]}: {row.reason}" for row in done.commits if row.reason]
+    console.note([*done.warnings, *reasons])
+    if not any(row.path for row in done.commits):
+        raise UsageError("no commit could be measured; the reasons are above")
+    return GATE_FAILED if done.failed else DONE
+
+
+def _flag(name: str) -> str:
+    return "--" + name.removesuffix("_command").replace("_", "-")
