@@ -2,11 +2,21 @@
 
 import math
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 
 from msgspec import Struct
 
 from benchjson import deps
+from benchjson.analysis.circumstances import (
+    CommitLabel,
+    FindCommits,
+    bisect_command,
+    changed_settings,
+    commits_between,
+    is_the_machines,
+    machine_change,
+)
 from benchjson.analysis.rules import Rules
 from benchjson.analysis.series import RunFigures, Series, Step, in_order, make_series
 from benchjson.errors import Warnings
@@ -25,15 +35,20 @@ class RunLabel(Struct, gc=False):
     commit: str | None
     time: str | None  # the commit's, or else the run's
     uncommitted: bool = False  # the tree had edits
+    subject: str | None = None
 
 
 class StepGroup(Struct):
-    """The steps that one commit, or else one run, brought."""
+    """The steps that one range of commits, or else one run, brought."""
 
     commit: str | None
     after: str
     steps: list[int]  # positions in the history's `steps`, worst first
     uncommitted: bool = False  # edits on top of a commit may have brought them
+    commit_before: str | None = None
+    commits: list[CommitLabel] = []  # those known of the range, oldest first, ending in `commit`
+    unmeasured: int | None = None  # how many of the range come before `commit`, if known
+    machine: bool = False  # the machine's own speed explains them
 
 
 class History(Struct):
@@ -46,7 +61,10 @@ class History(Struct):
 
 
 def make_history(
-    runs: list[RunFigures], rules: Rules, warnings: Warnings
+    runs: list[RunFigures],
+    rules: Rules,
+    warnings: Warnings,
+    find_commits: FindCommits = lambda after, last: [],
 ) -> tuple[History, list[Series]]:
     """The steps, and the series that they lie in."""
     runs = in_order(runs, warnings)
@@ -56,7 +74,9 @@ def make_history(
         run.states = []  # so that the steps can reuse the memory
     least_changes = [rules.thresholds(one.benchmark).min_change for one in series]
     labels = [
-        RunLabel(name, info.commit, info.commit_time or info.started, bool(info.dirty))
+        RunLabel(
+            name, info.commit, info.commit_time or info.started, bool(info.dirty), info.subject
+        )
         if info
         else RunLabel(name, None, None)
         for name, info in zip(
@@ -70,7 +90,10 @@ def make_history(
     votes = Counter(
         int(s.runs[point.position]) for s, own in zip(series, points, strict=True) for point in own
     )
-    brought: dict[str, list[tuple[int, Step]]] = {}
+    brought: dict[object, list[tuple[int, Step]]] = {}
+    infos, find_commits = [run.file.info for run in runs], cache(find_commits)
+    probes = deps.require("numpy").array([run.probe for run in runs])
+    ranges: dict[object, list[CommitLabel]] = {}
     for one, own in zip(series, points, strict=True):
         one.positions = []
         for number, point in enumerate(own):
@@ -83,24 +106,44 @@ def make_history(
         edges = [0, *one.positions, len(one.values)]
         one.levels = [median(one.values[a:b].tolist()) for a, b in pairwise(edges)]
         one.steps = [_step(one, number, point, edges, labels) for number, point in enumerate(own)]
-        for position, step in zip(one.positions, one.steps, strict=True):
-            cause = step.after if step.uncommitted else step.commit or step.after
+        for number, (point, step) in enumerate(zip(own, one.steps, strict=True)):
+            start, position, end = edges[number : number + 3]
+            old, new = infos[one.runs[position - 1]], infos[one.runs[position]]
+            # Wherever else the step may lie, a change there may be its cause.
+            fits = [position, *(p for p in point.plausible if start < p < end)]
+            outer = infos[one.runs[min(fits) - 1]], infos[one.runs[max(fits)]]
+            step.coincides = changed_settings(old, new) or changed_settings(*outer)
+            # The probe is Python code, so another Python moves it on the same machine.
+            if len({info and info.python for info in (old, new, *outer)}) == 1 and (
+                moved := machine_change(one, probes, start, position, end)
+            ):
+                step.machine_change = math.expm1(min(moved, LARGEST_LOG))
+                step.machine = is_the_machines(step, moved)
+            step.bisect = bisect_command(step, new.paths if new else None, rules.metric.name)
+            by_commit = step.commit and not step.uncommitted
+            cause = (step.commit_before, step.commit) if by_commit else step.after, step.machine
+            ranges[cause], step.unmeasured = commits_between(old, new, find_commits)
             brought.setdefault(cause, []).append((int(one.runs[position]), step))
 
     history = History([], [], labels, len(series), 0, warnings.texts())
     history.too_short = sum(len(one.values) < 2 * LEAST_RUNS for one in series)
-    for members in sorted(brought.values(), key=lambda found: -min(run for run, _ in found)):
+    for key, members in sorted(brought.items(), key=lambda item: -min(run for run, _ in item[1])):
         first = labels[min(run for run, _ in members)]
         start = len(history.steps)
         history.steps += sorted((step for _, step in members), key=harm, reverse=True)
         positions = list(range(start, len(history.steps)))
         uncommitted = any(step.uncommitted for _, step in members)
-        history.groups.append(StepGroup(first.commit, first.file, positions, uncommitted))
+        step = members[-1][1]
+        circumstances = step.commit_before, ranges[key], step.unmeasured, step.machine
+        history.groups.append(
+            StepGroup(first.commit, first.file, positions, uncommitted, *circumstances)
+        )
     return history, series
 
 
-def harm(step: Step) -> tuple[bool, float]:
-    return step.verdict == "SLOW", abs(math.log1p(max(step.change, -1 + 1e-12)))
+def harm(step: Step) -> tuple[bool, bool, float]:
+    size = abs(math.log1p(max(step.change, -1 + 1e-12)))
+    return not step.machine, step.verdict == "SLOW", size
 
 
 def _change_points(series: list[Series], least_changes: list[float]) -> list[list[ChangePoint]]:

@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
+from itertools import compress, islice
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -24,7 +25,9 @@ from benchjson.results.identity import DeviceId, Devices, StateKey, join_devices
 from benchjson.results.metrics import Metric
 from benchjson.results.model import Result
 from benchjson.results.observations import Observation, Observations, observe
-from benchjson.results.view import Axes
+from benchjson.results.view import Axes, benchmark_views
+from benchjson.stats.replicated import at_usual_speed
+from benchjson.stats.summary import median
 
 _DATE_OR_COMMIT = re.compile(r"\d{4}-?\d\d-?\d\d|(?<![a-z])(?=[a-f]*\d)[0-9a-f]{7,}")
 
@@ -33,6 +36,8 @@ COLUMNS = (*STEADIEST_FIRST, None)
 
 # What a series follows: a state, measured one way. One run's observation describes it.
 Followed = tuple[StateKey, str, Observation]
+
+_STATES_FOR_THE_PROBE = 7
 
 _NO_VALUES = "no selected state has a value above zero; choose other states or another --metric"
 
@@ -62,6 +67,11 @@ class Step(Struct, gc=False):
     repeat: int
     pow2_axes: tuple[str, ...]
     uncommitted: bool = False  # a run beside the step had edits, which may be its cause
+    unmeasured: int | None = None  # commits between `commit_before` and `commit`, if known
+    machine: bool = False  # the machine's own speed explains it
+    machine_change: float | None = None  # of the probe's time, where that moved too
+    coincides: list[str] = []  # what else differs across it, such as "python 3.12.1 to 3.13.0"
+    bisect: str | None = None  # the command that would settle it
 
 
 class Series(Struct):
@@ -90,6 +100,7 @@ class RunFigures(Struct):
     file: Observations  # without its states
     states: list[Followed]
     values: "array[float]"  # COLUMNS for each state; NaN where one cannot stand for it
+    probe: float = math.nan  # the log of the time that fixed arithmetic took on its CPU
 
 
 def run_figures(
@@ -109,19 +120,36 @@ def run_figures(
                 values[COLUMNS.index(name)] = statistics[name]
             run.values.extend(values)
     run.file.states = []
+    if run.file.harness in ("bench-run", "bench-ab"):
+        run.probe = _usual_probe(path, result)
     return run
+
+
+def _usual_probe(path: str, result: Result[Any]) -> float:
+    """Of each state, the best process that counts towards its floor. A few states are enough."""
+    views = (view for _, _, own in benchmark_views(path, result) for view in own)
+    probed = (
+        probes
+        for view in views
+        if (probes := [r.core_probe for r in view.replicates(tags.CPU_ONLY) if r.core_probe])
+    )
+    best = [min(compress(p, at_usual_speed(p))) for p in islice(probed, _STATES_FOR_THE_PROBE)]
+    return math.log(median(best)) if best and min(best) > 0 else math.nan
 
 
 def in_order(runs: list[RunFigures], warnings: Warnings) -> list[RunFigures]:
     """By commit time, else run time, else name. Runs without any time come first."""
 
-    def key(run: RunFigures) -> tuple[float, float, list[str | int]]:
+    def key(run: RunFigures) -> tuple[float, float, float, list[str | int]]:
         committed, started = (
             seconds(run.file.info and getattr(run.file.info, name))
             for name in ("commit_time", "started")
         )
         words = re.split(r"(\d{1,30})", os.path.normpath(run.file.path))
-        return committed or started, started, [int(w) if n % 2 else w for n, w in enumerate(words)]
+        # A rebase gives many commits one time, and --commits measures them in any order.
+        depth = (run.file.info and run.file.info.depth) or math.inf
+        name = [int(word) if n % 2 else word for n, word in enumerate(words)]
+        return committed or started, depth, started, name
 
     keys = list(map(key, runs))
     if 0 < (untimed := sum(not key[0] for key in keys)) < len(runs):

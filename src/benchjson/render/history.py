@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from benchjson.analysis.history import History, RunLabel, StepGroup
 from benchjson.analysis.series import Series, Step
 from benchjson.render import units
-from benchjson.render.document import Block, Bullets, Column, Grid, Heading, Sheet, text_columns
+from benchjson.render.document import (
+    Block,
+    Bullets,
+    Column,
+    Grid,
+    Heading,
+    Line,
+    Sheet,
+    Span,
+    text_columns,
+)
 from benchjson.render.labels import change_columns, metric_label, sheet_around_axes, state_label
 from benchjson.render.report import Report
 from benchjson.stats.steps import LEAST_RUNS
@@ -15,7 +25,9 @@ _BEFORE_AXES = ("program", "benchmark", "device")
 _AFTER_AXES = (
     *("repeat", "metric", "statistic", "unit", "value_before", "value_after", "change", "low"),
     *("high", "verdict", "before", "after", "commit_before", "commit", "uncommitted"),
+    *("unmeasured", "machine", "machine_change", "bisect"),
 )
+_MOST_SUBJECTS = 10
 _COMMIT_DIGITS = 10
 
 
@@ -26,6 +38,8 @@ class HistoryReport(Report, History):
         for group in self.groups:
             steps = [self.steps[position] for position in group.steps]
             yield Heading(2, f"{group_name(group)}: {_counts(steps)}")
+            if notes := group_notes(self, group):
+                yield Bullets(notes)
             levels = [units.format_pair(s.value_before, s.value_after, s.unit) for s in steps]
             details = {
                 "Device": [step.device for step in steps],
@@ -52,7 +66,8 @@ def history_title(history: History) -> str:
 def history_summary(history: History) -> Bullets:
     lines = [f"{run_name(history.runs[0])} to {run_name(history.runs[-1])}"]
     if history.steps:
-        noun = "commit" if all(g.commit and not g.uncommitted for g in history.groups) else "run"
+        noun = "commit" if all(map(_is_one_commit, history.groups)) else "place"
+        noun = noun if any(g.commit and not g.uncommitted for g in history.groups) else "run"
         where = units.counted(len(history.groups), noun)
         lines.append(
             f"{units.counted(len(history.steps), 'step')} at {where}: {_counts(history.steps)}"
@@ -76,6 +91,39 @@ def groups_table(history: History, groups: Sequence[StepGroup]) -> Grid:
     return Grid(text_columns(columns | {"Largest": largest}))
 
 
+def group_notes(history: History, group: StepGroup) -> list[Line]:
+    """What may have brought its steps, and how to find out."""
+    steps = [history.steps[position] for position in group.steps]
+    notes: list[Line] = []
+    if moved := next(filter(None, (step.machine_change for step in steps)), None):
+        verb = "explains" if group.machine else "does not explain"
+        notes.append(
+            f"The machine's speed changed here: fixed work took {units.format_change(moved)} "
+            f"in time, which {verb} these steps"
+        )
+    if changes := dict.fromkeys(text for step in steps for text in step.coincides):
+        notes.append(f"Also changed here: {'; '.join(changes)}")
+    if group.uncommitted or group.machine or not (group.commit and group.commit_before):
+        return notes
+    if group.commit == group.commit_before:
+        return [*notes, "The runs before and after are of the same commit"]
+    if group.unmeasured:
+        count = units.counted(group.unmeasured, "commit")
+        notes.append(
+            f"{count} between the two runs went unmeasured, so any of these may be the cause:"
+        )
+    elif group.unmeasured is None:
+        notes.append("Unmeasured commits may lie between the two runs")
+    shown = [one for one in group.commits[::-1][:_MOST_SUBJECTS] if one.subject]
+    notes += [[Span(one.commit[:_COMMIT_DIGITS], "code"), f" {one.subject}"] for one in shown]
+    if group.unmeasured and (more := group.unmeasured + 1 - len(shown)):
+        notes.append(f"{units.counted(more, 'commit')} not listed")
+    if command := steps[0].bisect:
+        aim = "confirm" if group.unmeasured == 0 else "find"
+        notes.append([f"To {aim} the commit: ", Span(command, "code")])
+    return notes
+
+
 def series_name(state: Step | Series) -> str:
     return state_label(state.program, state.benchmark, state.axes, state.pow2_axes, state.repeat)
 
@@ -92,9 +140,32 @@ def short_name(commit: str | None, file: str, uncommitted: bool) -> str:
 
 
 def group_name(group: StepGroup) -> str:
-    commit = short_name(group.commit, "", False)
+    commit = short_name(group.commit, "", False) if group.uncommitted else _range_name(group)
     name = f"{commit} ({group.after})" if commit else group.after
+    if group.machine:
+        return f"The machine, at {name}"
     return f"Uncommitted changes around {name}" if group.uncommitted else name
+
+
+def step_cause(step: Step) -> str:
+    """Short enough for a cell or a label."""
+    if step.machine:
+        return "the machine"
+    if step.uncommitted or not step.commit:
+        return short_name(step.commit, step.after, step.uncommitted)
+    return step.after if step.commit == step.commit_before else _range_name(step)
+
+
+def _range_name(found: Step | StepGroup) -> str:
+    """As git writes a range, unless the last commit is known to be the only one."""
+    first, last = (short_name(commit, "", False) for commit in (found.commit_before, found.commit))
+    return f"{first}..{last}" if first and last and found.unmeasured != 0 else last
+
+
+def _is_one_commit(group: StepGroup) -> bool:
+    return (
+        group.unmeasured == 0 and bool(group.commits) and not (group.machine or group.uncommitted)
+    )
 
 
 def _counts(steps: Sequence[Step]) -> str:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from benchjson.analysis.history import RunLabel
 from benchjson.analysis.series import Series
 from benchjson.render import units
-from benchjson.render.history import series_name, short_name
+from benchjson.render.history import series_name, short_name, step_cause
 from benchjson.render.labels import metric_label
 from benchjson.render.plots import canvas
 
@@ -31,10 +31,11 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
         axes.plot(span, [level / size] * 2, color=canvas.GREY, linewidth=1.5)
     for position, step in zip(series.positions, series.steps, strict=True):
         color = canvas.VERMILION if step.verdict == "SLOW" else canvas.GREEN
+        color = canvas.GREY if step.machine else color
         at = series.runs[position] - 0.5
         axes.axvline(at, color=color, linestyle="--", linewidth=1)
         on_left = at > len(runs) * 0.7
-        name = canvas.shorten(short_name(step.commit, step.after, step.uncommitted), 18)
+        name = canvas.shorten(step_cause(step), 22)
         text = f"{units.format_change(step.change, 1)}\n{name}"
         axes.annotate(
             text,
