@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from benchjson.analysis.circumstances import CommitLabel
 from benchjson.analysis.history import make_history
 from benchjson.analysis.rules import Rules
 from benchjson.analysis.series import Series, run_figures
@@ -15,6 +16,7 @@ from benchjson.render.comparison import ComparisonReport
 from benchjson.render.history import HistoryReport
 from benchjson.render.page import comparison_page, history_page
 from benchjson.results.inputs import RESULTS_DIRECTORY, Reader
+from benchjson.results.privacy import clean_text
 from benchjson.results.writer import check_writable, write_text
 
 if TYPE_CHECKING:
@@ -79,5 +81,15 @@ def read_history(
         reader.warnings.add("default input", f"using all of {RESULTS_DIRECTORY}/")
     reduce = partial(run_figures, rules.metric, {})
     runs = reader.results(paths or [RESULTS_DIRECTORY], reduce, rules.metric.needs_labels)
-    found, series = make_history(runs, rules, reader.warnings)
+    found, series = make_history(runs, rules, reader.warnings, _commits_in_local_git)
     return HistoryReport.of(found), series
+
+
+def _commits_in_local_git(after: str, last: str) -> list[CommitLabel]:
+    from benchjson.sides.git import GitError, is_ancestor, list_commits
+
+    try:
+        found = list_commits(".", after, last) if is_ancestor(".", after, last) else []
+    except GitError:
+        return []
+    return [CommitLabel(commit.hash, clean_text(commit.subject)) for commit in found]
