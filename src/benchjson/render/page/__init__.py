@@ -19,19 +19,23 @@ from benchjson.paths import short_names
 from benchjson.render import escape, units
 from benchjson.render.causes import cause_blocks
 from benchjson.render.comparison import summary_blocks
-from benchjson.render.document import Block, Bullets, Paragraph
+from benchjson.render.document import Block, Bullets, Heading, Paragraph
 from benchjson.render.history import (
+    group_name,
+    group_notes,
     groups_table,
     history_summary,
     history_title,
     run_name,
     short_name,
+    step_cause,
 )
 from benchjson.render.html import html_text
 from benchjson.render.labels import device_label, metric_label, state_labels, verdict_word
 from benchjson.stats.steps import LEAST_RUNS
 
 _MOST_GROUPS = 12
+_MOST_EXPLAINED = 3  # or the chart would be far down
 # Each value takes two characters, or one if there are more than this: 4096 levels, or 64.
 _MOST_FINE_VALUES = 1_500_000
 _DIGITS = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_"
@@ -104,6 +108,8 @@ def history_page(history: History, series: list[Series], warnings: list[str]) ->
                         units.format_interval(step.low, step.high),
                         step.verdict,
                         step is worst,
+                        step.machine,
+                        *map(words, (step_cause(step), "; ".join(step.coincides), step.bisect)),
                     ]
                     for position, step in zip(one.positions, one.steps, strict=True)
                 ],
@@ -130,6 +136,9 @@ def history_page(history: History, series: list[Series], warnings: list[str]) ->
     summary: list[Block] = [history_summary(history)]
     if history.groups:
         summary.append(groups_table(history, history.groups[:_MOST_GROUPS]))
+    for group in history.groups[:_MOST_EXPLAINED]:
+        if notes := group_notes(history, group):
+            summary += [Heading(2, group_name(group)), Bullets(notes)]
     if (earlier := len(history.groups) - _MOST_GROUPS) > 0:
         summary.append(
             Paragraph(f"The table below also has the steps of {earlier} earlier runs or commits.")

@@ -5,7 +5,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const word = (index) => data.words[index];
 const ROWS_PER_PAGE = 200;
-const VERDICTS = ["FAILED", "SLOW", "FAST", "UNSURE", "REMOVED", "ADDED", "SAME", "steady", "brief", "SKIPPED"];
+const VERDICTS = ["FAILED", "SLOW", "FAST", "UNSURE", "REMOVED", "ADDED", "SAME", "machine", "steady", "brief", "SKIPPED"];
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -83,23 +83,25 @@ const timeline = {
         index -= spans[n + 1] - spans[n] + 1;
       }
     };
-    const steps = rawSteps.map(([index, change, text, interval, verdict, worst]) => (
-      { index, change, text, interval, verdict, worst, before: runAt(index - 1), after: runAt(index) }
-    ));
+    const steps = rawSteps.map(([index, change, text, interval, verdict, worst, machine, cause, also, bisect]) => ({
+      index, change, text, interval, worst, before: runAt(index - 1), after: runAt(index),
+      verdict: machine ? "machine" : verdict, cause: word(cause), also: word(also), bisect: word(bisect),
+    }));
     const worst = steps.find((step) => step.worst);
     const runs = packed.length / data.width;
     return {
       latest, latestText, symbol: word(symbol), low, high, packed, levels, steps, runAt, runs,
       stepCount: steps.length, change: worst?.change ?? null, changeText: worst?.text ?? "",
-      interval: worst?.interval ?? "", at: worst ? data.runs[worst.after][0] : "", atRun: worst?.after ?? null,
+      interval: worst?.interval ?? "", at: worst?.cause ?? "", atRun: worst?.after ?? null,
       harm: worst ? Math.abs(Math.log1p(worst.change)) : 0,
-      more: steps.map((step) => `${data.runs[step.after][1]} ${step.verdict}`).join(" "),
+      also: worst?.also ?? "", ownVerdict: worst?.verdict,
+      more: steps.map((step) => `${data.runs[step.after][1]} ${step.verdict} ${step.cause} ${step.also}`).join(" "),
     };
   },
   columns: [
     ["Runs", "runs", "runs"], ["Latest", "latestText", "latest"], ["Steps", "stepCount", "stepCount"],
     ["Worst step", "changeText", "change"], ["Interval", "interval", "change"], ["Verdict", "verdict"],
-    ["Brought by", "at", "atRun"],
+    ["Brought by", "at", "atRun"], ["Also changed", "also"],
   ],
   draw(chart, row, width, height) {
     const values = Array.from({ length: row.runs }, (_, index) => {
@@ -136,16 +138,25 @@ const timeline = {
       add(chart, "line", { class: `step ${step.verdict}`, x1: at, x2: at, y1: top - 2, y2: bottom });
       add(chart, "text", { x: at, y: 12, "text-anchor": at > right - 30 ? "end" : "middle" }, step.text);
     }
-    const told = row.steps.map((s) => `${s.text} from ${data.runs[s.before][0]} to ${data.runs[s.after][0]}`);
+    const aside = (s) => (s.verdict === "machine" ? " (the machine's)" : "") + (s.also ? ` (with ${s.also})` : "");
+    const told = row.steps.map((s) => `${s.text} from ${data.runs[s.before][0]} to ${data.runs[s.after][0]}${aside(s)}`);
+    const commands = row.steps.filter((s) => s.bisect && s.verdict !== "machine");
+    bisects.replaceChildren();
+    for (const step of commands) add(add(bisects, "p", {}, `To settle ${step.text}: `), "code", {}, step.bisect);
     return `${row.metric} in each run; lines are medians. ${told.join("; ") || "No step"}`;
   },
 };
+
+const bisects = document.createElement("div");
+bisects.id = "bisects";
+byId("detail").after(bisects);
 
 const kind = { comparison, history: timeline }[data.kind];
 const rows = data.rows.map(([benchmark, axes, device, verdict, metric, ...rest]) => {
   const row = Object.assign(kind.parse(rest), {
     benchmark: word(benchmark), axes: word(axes), device: word(device), verdict: word(verdict), metric: word(metric),
   });
+  row.verdict = row.ownVerdict ?? row.verdict;
   row.rank = VERDICTS.indexOf(row.verdict);
   row.haystack = [row.benchmark, row.axes, row.device, row.verdict, row.reason, row.more].join(" ").toLowerCase();
   return row;
