@@ -135,3 +135,26 @@ def test_bad_input_gets_one_line(command, words, message):
     make_commits("COST = 1")
     status, _, err = command("run", "benchmarks", *words.split())
     assert (status, message in err, err.count("\n")) == (2, True, 1)
+
+
+def test_a_commit_that_does_not_build_is_named(command):
+    span = make_commits("COST = 1", "COST = 2 # broken", "COST = 3")
+    benchmark("made.COST", "import made")
+    put({"made.py": "COST = 0", ".gitignore": "made.py"})
+    build = "! grep broken lib.py && cp lib.py made.py"
+    words = ["--commits", span, "--build", build, "--processes", "1", "--min-time", "0.002"]
+    status, out, err = command("run", "benchmarks", *words, "--format", "json")
+    assert [row["path"] and cost_in(row["path"]) for row in json.loads(out)["commits"]] == [
+        1,
+        None,
+        3,
+    ]
+    assert (status, "--build failed for this commit" in err) == (1, True)
+
+
+def test_timed_code_beside_the_benchmarks_is_each_commits_own():
+    commit()
+    for cost in (1, 2):
+        commit({"benchmarks/kernel.py": f"def cost():\n    return {cost}\n"})
+    benchmark("kernel.cost()", "import kernel")
+    assert costs(benchjson.run_commits("benchmarks", commits="HEAD~2..", **QUICK)) == [1, 2]

@@ -226,7 +226,7 @@ def test_a_step_from_edits_is_not_charged_to_a_commit(command):
     write_history({"early": step(10, 2), "late": step(31, 2)}, info=info)
     out = command("report", "results", "--format", "markdown").out
     assert "## Uncommitted changes around 3030303030 (run31.json)" in out
-    assert "## 1010101010 (run10.json)" in out
+    assert "## 0909090909..1010101010 (run10.json)" in out
 
 
 def test_samples_that_contradict_their_summaries_are_never_used():

@@ -63,7 +63,10 @@ def test_a_comparison_sorts_filters_and_draws(open_page, pair):
 def test_a_history_draws_each_run_and_step(open_page):
     levels = {"flat": step(0, 1), "gaps": lambda run: None if run in (5, 6) else step(20, 1.5)(run)}
     page = open_page(write_history(levels, info=commits, noise=0))
-    assert (column(page, "Brought by"), column(page, "Runs")) == (["2020202020", ""], ["38", "40"])
+    assert (column(page, "Brought by"), column(page, "Runs")) == (
+        ["1919191919..2020202020", ""],
+        ["38", "40"],
+    )
     assert page.locator("#chart line.step").count() == 1
     tips = page.locator("#chart circle title").all_text_contents()
     assert tips[5].startswith("run7.json") and tips[-1].endswith("about 1.5 ms")
@@ -97,3 +100,14 @@ def test_many_rows_come_a_page_at_a_time(open_page, pair):
     page = open_page(*pair(content, content))
     page.click("#more")
     assert page.inner_text("#shown") == "the first 400 of 450 rows"
+
+
+def test_a_step_shows_its_command_and_subject_as_text(open_page):
+    def info(run):
+        versions = {"torch": "2.8" if run < 20 else "2.9"}
+        return commits(run) | {"subject": HOSTILE, "paths": [HOSTILE], "versions": versions}
+
+    page = open_page(write_history({"a": step(20, 2)}, info=info))
+    assert page.locator("#bisects code").inner_text().startswith("bench-bisect '</script><img")
+    assert HOSTILE in page.locator("#summary").inner_text()
+    assert column(page, "Also changed") == ["torch 2.8 to 2.9"]

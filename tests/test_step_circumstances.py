@@ -4,11 +4,13 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy
 import pytest
 
 import benchjson
 from benchjson.results import tags
 from benchjson.sides.git import list_commits
+from benchjson.stats.steps import find_steps
 
 from histories import commits, step, write_history
 from projects import benchmark, commit
@@ -112,3 +114,12 @@ def test_a_new_python_moves_the_probe_without_the_machine():
     write_probed(step(8, 1), step(8, 1.1, 1), python=lambda run: "3.12" if run < 8 else "3.13")
     (found,) = benchjson.history().steps
     assert (found.machine, found.coincides) == (False, ["python 3.12 to 3.13"])
+
+
+def test_noise_that_carries_over_is_rarely_a_step():
+    noise = numpy.random.default_rng(3).standard_normal((400, 100))
+    for run in range(1, 100):
+        noise[:, run] = 0.6 * noise[:, run - 1] + 0.8 * noise[:, run]
+    assert sum(map(bool, find_steps(0.01 * noise, 0.01))) < 0.04 * len(noise)
+    noise[:, 50:] += 25
+    assert all(find_steps(0.01 * noise, 0.01))

@@ -141,7 +141,8 @@ def short_name(commit: str | None, file: str, uncommitted: bool) -> str:
 
 def group_name(group: StepGroup) -> str:
     commit = short_name(group.commit, "", False) if group.uncommitted else _range_name(group)
-    name = f"{commit} ({group.after})" if commit else group.after
+    is_named = commit and (group.uncommitted or group.commit != group.commit_before)
+    name = f"{commit} ({group.after})" if is_named else group.after
     if group.machine:
         return f"The machine, at {name}"
     return f"Uncommitted changes around {name}" if group.uncommitted else name

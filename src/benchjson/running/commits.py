@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -143,7 +144,7 @@ class _Batches:
                     open_commit(commit, path, self._wanted, self._plan, self._replication)
                 )
             except BenchjsonError as error:
-                outcome.reason = str(error)
+                outcome.reason = _reason(error)
                 continue
             yield outcome, run
             free = shutil.disk_usage(run.scratch).free
@@ -174,13 +175,19 @@ class _Batches:
                 return False
             run.finish()
         except BenchjsonError as error:
-            outcome.reason = str(error)
+            outcome.reason = _reason(error)
             run.discard()
             return True
         outcome.status, outcome.path = "measured", run.path
         if failures := run.failures:
             outcome.reason = f"{len(failures)} of {len(run.states)} states failed: {failures[0]}"
         return True
+
+
+def _reason(error: BenchjsonError) -> str:
+    """Without bench-ab's names for the sides, which this user has not met."""
+    text = re.sub(r"\bref \([0-9a-f]+ \([0-9a-f]+\)\)", "this commit", str(error))
+    return text.replace("cmp (the working tree)", "the working tree")
 
 
 def _shifted(show: Callable[[int], None], first: int, number: int) -> None:
