@@ -83,6 +83,7 @@ def template(tmp_path_factory):
             suite(SUITE, name)
         suite("work = int", "project.py")
         git("init", "-q", "-b", "main"), git("add", "."), git("commit", "-qm", "First")
+        git("tag", "v1.0"), git("commit", "--allow-empty", "-qm", "Second")
         suite("work = float", "project.py")
         names = "after a b run run1 run2 run3 main1 main2 main3 branch/x shards/x"
         for number, name in enumerate(names.split()):
