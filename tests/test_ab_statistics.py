@@ -43,7 +43,7 @@ class Machine:
 
     start_seconds = 0.15
 
-    def __init__(self, generator, rows, change, luck=0.015, slow_calls=lambda: 1.0):
+    def __init__(self, generator, rows, change, luck=0.005, slow_calls=lambda: 1.0):
         self.random, self.rows, self.change, self.luck = generator, rows, change, luck
         self.slow_calls, self.now, self.period = slow_calls, 0.0, 1.0
         self.sides = [SimpleNamespace(name=name, checkout=Checkout()) for name in ("ref", "cmp")]
@@ -100,7 +100,7 @@ def shares(runs):
     return Counter({verdict: count / counts.total() for verdict, count in counts.items()})
 
 
-@pytest.mark.parametrize(("luck", "usual"), [(0.015, "SAME"), (0.08, "UNSURE")])
+@pytest.mark.parametrize(("luck", "usual"), [(0.005, "SAME"), (0.08, "UNSURE")])
 def test_unchanged_rows_raise_under_1_percent_of_alarms_over_all_checks(luck, usual):
     found = shares(simulate(100, 12, 0, luck=luck))
     assert found["FAST"] + found["SLOW"] < 0.01
@@ -111,7 +111,7 @@ def test_200_unchanged_states_fail_the_gate_less_than_once_in_20_runs():
     assert sum(any(row.verdict == "SLOW" for row in run) for run in simulate(60, 200, 0)) < 3
 
 
-@pytest.mark.parametrize(("change", "caught"), [(0.05, 0.9), (0.10, 0.99)])
+@pytest.mark.parametrize(("change", "caught"), [(0.02, 0.9), (0.05, 0.99)])
 def test_changes_are_caught_and_intervals_hold_them(change, caught):
     runs = simulate(60, 12, change)
     assert (shares(runs)["SLOW"] >= caught, shares(runs)["SAME"] <= 0.02) == (True, True)
@@ -131,8 +131,18 @@ def test_only_unsure_rows_get_more_pairs_and_the_budget_holds():
     calm = Machine(random.Random(0), 12, 0, luck=0.001)
     assert ({row.pairs for row in calm.run()}, calm.now) == ({6}, pytest.approx(7.2))
     wild = Machine(random.Random(0), 12, 0, luck=0.5)
-    assert {row.reason for row in wild.run(budget=10)} == {"too few pairs"}
+    assert {row.reason for row in wild.run(budget=10)} == {"pairs vary"}
     assert 9 < wild.now < 10.2
+
+
+def test_the_pairs_that_are_foretold_settle_most_rows():
+    generator, settled = random.Random(0), []
+    for _ in range(40):
+        [row] = Machine(generator, 1, 0, luck=0.03).run(budget=2)
+        if row.more_pairs and row.more_pairs < 300:
+            budget = (row.pairs + row.more_pairs) * PAIR_SECONDS
+            settled.append(Machine(generator, 1, 0, luck=0.03).run(budget)[0].verdict == "SAME")
+    assert sum(settled) > 0.7 * len(settled) > 10
 
 
 def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():

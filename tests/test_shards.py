@@ -10,7 +10,7 @@ import benchjson
 from benchjson.results.identity import state_key
 from benchjson.running import local
 from benchjson.running.measurements import Measurements
-from benchjson.running.messages import Measured
+from benchjson.running.messages import Measured, Preload
 from benchjson.running.plan import PlannedState
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Target
@@ -141,6 +141,8 @@ class Machine:
     def __exit__(self, *exception): ...
 
     def ask(self, request, *rest):
+        if isinstance(request, Preload):
+            return None  # so no worker is forked
         device = request.target.device
         with self.lock:
             self.busy.append(device)

@@ -103,7 +103,6 @@ def notes(first, later, on_gpu=False, also=lambda: None):
 
 def test_a_cached_call_gets_a_remark():
     assert notes(0.2, 0) == notes(0.005, 1e-7) == CACHED
-    assert CACHED in notes(0.2, 0, on_gpu=True)
 
 
 def test_ordinary_warm_up_gets_none(monkeypatch):

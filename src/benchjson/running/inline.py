@@ -51,7 +51,7 @@ class Setting:
     cuda_graph: bool
     device: str | None  # None: as the calls show
     limits: Limits
-    clocks: Clocks = dataclasses.field(default_factory=Clocks)
+    clocks: Clocks = dataclasses.field(default_factory=lambda: Clocks())
 
     def work(self, function: Function) -> Work:
         """On inputs of its own, if there is a `setup`."""

@@ -137,7 +137,7 @@ class Preload:
     modules: list[str]
     own: list[str] = field(default_factory=list)  # top-level modules that must not be imported
     differing: list[str] = field(default_factory=list)  # variables that its children will set
-    set_by_sides: dict[str, str | None] = field(default_factory=dict)  # as they were imported
+    set_by_sides: dict[str, str | None] = field(default_factory=dict)  # None: not alike
 
 
 @dataclass

@@ -217,9 +217,9 @@ class Guard:
         if self._used_own_code(()) or any(Path(cmp.directory, p).exists() for p in relative):
             return
         own = {Path(path).stem for path in (*self._files, cmp.original)}
-        for program in filter(None, map(shutil.which, paths)):
-            name = os.path.basename(program)
-            is_the_systems = _SYSTEM.match(program) and name not in own
+        for number, program in enumerate(filter(None, map(shutil.which, paths))):
+            name, writes_result = os.path.basename(program), PLACEHOLDER in command and not number
+            is_the_systems = _SYSTEM.match(program) and not (name in own or writes_result)
             if not (is_the_systems or _LAUNCHER.fullmatch(name)):
                 raise SharedCodeError(
                     f"--exec runs {name} for both sides, and it used nothing of their trees; name "

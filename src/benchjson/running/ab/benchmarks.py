@@ -115,8 +115,8 @@ class BenchmarkPairs(RecordedPairs):
                 end_pair()
                 for run in (runs := beside(job)):
                     note_lost_trace(run, lost)
-            was_forked = any(worker.worker.is_forked for worker in workers.values())
-            if number == 0 and was_forked and self._may_have_clashed(job, runs):
+            suspect = number == 0 and self._may_have_clashed(job, runs)
+            if suspect and any(worker.worker.is_forked for worker in workers.values()):
                 runs = without_forks(job)
             if number == 0 and workers and self._may_have_clashed(job, runs):
                 at_import = any(worker.lost for worker in workers.values())

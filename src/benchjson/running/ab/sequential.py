@@ -74,7 +74,7 @@ def interleave(
     def due(number: int) -> list[Job]:
         nonlocal round_began, done, open_rows, overdue, jobs
         last_round, done, effort.spent = now() - round_began, number, now() - began
-        if jobs and go_on():  # or else it was cut short
+        if jobs and (done == 1 or go_on()):  # or else it was cut short
             latest = last_round / jobs
             effort.per_pair += (latest - effort.per_pair) / (1 if done <= 2 else 5)
         if done == 1:

@@ -79,7 +79,7 @@ class Sampling:
         self.run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
 
     def take_turn(self, core: int | None) -> Turn:
-        _move_to(core)
+        move_to_core(core)
         taken = len(self.timer.samples)
         self.collect(_TurnStop(self.timer.turn_seconds))
         own = self.timer.samples[taken:]
@@ -214,7 +214,7 @@ def _warm_up(timer: BaseTimer, limits: Limits) -> None:
         raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")
 
 
-def _move_to(core: int | None) -> None:
+def move_to_core(core: int | None) -> None:
     """Both sides use one core. They are not kept there, or the benchmark's threads would be too."""
     if core is not None and sys.platform == "linux":
         allowed = os.sched_getaffinity(0)

@@ -56,7 +56,10 @@ def loaded_modules() -> Modules:
 def preload(request: Preload) -> Preloaded:
     blocker, refused = _OwnModules(request.own), []
     sys.meta_path.insert(0, blocker)
-    with _variables_read() as read, warnings.catch_warnings(record=True):
+    with (
+        _variables_read([*request.differing, *request.set_by_sides]) as read,
+        warnings.catch_warnings(record=True),
+    ):
         filters = list(warnings.filters)
         for name in request.modules:
             with contextlib.suppress(Exception, _OwnModuleError):  # whoever needs it will say why
@@ -68,7 +71,9 @@ def preload(request: Preload) -> Preloaded:
     sys.meta_path.remove(blocker)
     settle_imports()
     ours = _changed_variables()
-    theirs = {name for name, value in request.set_by_sides.items() if ours.get(name) != value}
+    theirs = {
+        n for n, value in request.set_by_sides.items() if value is None or ours.get(n) != value
+    }
     names = {*request.differing, *theirs}
     is_read = not names.isdisjoint(read) or _native_code_names(names)
     return Preloaded(can_fork(), has_cuda_context(), refused, is_read)
@@ -93,21 +98,25 @@ def _changed_variables() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def _variables_read() -> Iterator[set[str]]:
-    """By Python code."""
+def _variables_read(absent: Collection[str]) -> Iterator[set[str]]:
+    """By Python code. To go through them all is to look for the `absent` ones too."""
     read = set[str]()
     kind: Any = type(os.environ)
-    look_up = kind.__getitem__
+    look_up, go_through = kind.__getitem__, kind.__iter__
 
     def recording(environment: object, name: str | bytes) -> object:
         read.add(os.fsdecode(name))
         return look_up(environment, name)
 
-    kind.__getitem__ = recording
+    def recording_all(environment: object) -> object:
+        read.update(absent)
+        return go_through(environment)
+
+    kind.__getitem__, kind.__iter__ = recording, recording_all
     try:
         yield read
     finally:
-        kind.__getitem__ = look_up
+        kind.__getitem__, kind.__iter__ = look_up, go_through
 
 
 def _native_code_names(variables: Collection[str]) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from benchjson.paths import OUR_CODE
 from benchjson.results.profiles import Caller, Function, Profiled
 from benchjson.running.messages import OpenProfile, ProcessRun, ProfileTurn, Turn
-from benchjson.running.worker.measuring import _move_to, failure_of
+from benchjson.running.worker.measuring import failure_of, move_to_core
 from benchjson.suites.protocol import Skip, Suite, Work
 from benchjson.timers.clock import Clocks
 from benchjson.timers.devices import open_device
@@ -144,7 +144,7 @@ def serve_profile(
             latest, calls = now(), timer.calls
             timer.warm_up_sample()
         while isinstance(asked := exchange(Turn((now() - latest) / 1e9 / calls)), ProfileTurn):
-            _move_to(asked.core)
+            move_to_core(asked.core)
             latest, calls = now(), asked.calls
             timer.calls = calls
             recorder.record(timer.warm_up_sample, calls)

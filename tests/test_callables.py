@@ -1,0 +1,141 @@
+"""`measure` and `ab` on functions, by invented time; and in a real Jupyter kernel."""
+
+import itertools
+import os
+import random
+import sys
+from unittest import mock
+
+import pytest
+
+import benchjson as bj
+from benchjson.running import inline
+from benchjson.timers import devices, gpu_guard
+from benchjson.timers.cuda.device import Record
+
+from virtual import Gpu, Time
+
+
+@pytest.fixture
+def time(monkeypatch):
+    invented = Time()
+    monkeypatch.setattr(inline, "Clocks", lambda: invented.clocks)
+    monkeypatch.setattr(os, "fork", None, raising=False)
+    return invented
+
+
+def test_measure_gives_the_usual_call_in_a_fifth_of_a_second(time):
+    costs = itertools.cycle([2e-3] * 9 + [2e-2])
+    found = bj.measure(lambda: time.spend(next(costs)), name="work")
+    assert (found.time, float(found), time.now < 0.21e9) == (2e-3, 2e-3, True)
+    assert repr(found).startswith("work: 2.000 ms (median time of ")
+    assert "<table" in found._repr_html_()
+    assert bj.compare(found.save("a.json"), bj.save(found, "b.json")).rows[0].ref == 2e-3
+    with pytest.raises(bj.UsageError, match="force"):
+        found.save("a.json")
+
+
+@pytest.mark.parametrize(
+    ("cost", "verdict"), [(1, "SAME"), (1.015, "SAME"), (1.03, "SLOW"), (0.9, "FAST")]
+)
+def test_two_functions_are_judged_with_room_for_the_luck_of_one_process(time, cost, verdict):
+    found = bj.ab(lambda: time.spend(1e-4), lambda: time.spend(cost * 1e-4), budget=0.3)
+    [row] = found.rows
+    assert (row.verdict, row.change) == (verdict, pytest.approx(cost - 1))
+    assert (row.high - row.change > 0.018, found.passed) == (True, True)
+    assert str(found) == repr(found) == bj.to_text(found).rstrip()
+
+
+def test_setup_gives_every_pair_inputs_of_its_own(time):
+    generator, used = random.Random(0), set()
+
+    def work(cost, extra=1.0):
+        used.add(cost)
+        time.spend(cost * extra)
+
+    found = bj.ab(work, lambda cost: work(cost, 1.02), setup=lambda: generator.gauss(1e-4, 1e-7))
+    assert (found.rows[0].verdict, len(used)) == ("SLOW", 2 * found.rows[0].pairs)
+
+
+def test_several_functions_have_a_winner_and_one_file(time):
+    costs = {"eager": 3e-4, "compiled": 1e-4, "by hand": 2e-4}
+    found = bj.ab(
+        {name: lambda c=cost: time.spend(c) for name, cost in costs.items()}, output="out"
+    )
+    assert [winner.values for winner in found.winners] == [["compiled"]]
+    again = bj.compare(found.save("all.json"), axis="name", baseline="eager")
+    for saved in (again, bj.compare("out/ref.json", "out/cmp.json")):
+        assert [(r.axes, r.verdict, r.pairs) for r in saved.rows] == [
+            (r.axes, r.verdict, r.pairs) for r in found.rows
+        ]
+
+
+def test_an_unsure_row_says_how_long_it_would_take(time):
+    generator = random.Random(0)
+    found = bj.ab(time.spend, time.spend, setup=lambda: generator.uniform(1e-4, 1.5e-4))
+    assert found.rows[0].more_seconds > 1
+    assert "s more would probably do; try budget=" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bj.ab(int), "two functions or more"),
+        (lambda: bj.ab(int, 3), "b is no function"),
+        (lambda: bj.measure(3), "call is no function"),
+        (lambda: bj.ab(int, str, ref="main"), "their own sides"),
+        (lambda: bj.ab(int, str, tags=["x"]), "no option 'tags'"),
+        (lambda: bj.measure(int, device="gpu"), '"cpu" or "cuda:N"'),
+        (lambda: bj.measure(lambda: map(str, "ab")), "lazy map"),
+    ],
+)
+def test_mistakes(call, message):
+    with pytest.raises(bj.UsageError, match=message):
+        call()
+
+
+def test_a_call_that_uses_the_gpu_is_timed_there(time, monkeypatch):
+    gpu, torch = Gpu(time), mock.MagicMock()
+    torch.autograd._profiler_enabled.return_value = True
+    torch.cuda._sleep = gpu.block
+    torch.cuda.synchronize = gpu.synchronize
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    monkeypatch.setattr(gpu_guard, "_other_accelerator", lambda torch: None)
+    monkeypatch.setattr(gpu_guard, "_uses_cuda", lambda torch: True)
+    monkeypatch.setattr(gpu_guard, "trace_gpus", gpu.trace)
+    monkeypatch.setattr(devices, "_gpu", lambda index: gpu)
+    monkeypatch.setattr(inline, "describe_gpu", lambda index: {"id": index, "name": "GPU"})
+    monkeypatch.setattr(inline, "loaded_versions", dict)
+    kernel, on_the_host = lambda: gpu.launch(1e-4), lambda: time.spend(3e-4)
+    found = bj.measure(kernel)
+    assert (found.device, found.time) == ("GPU", pytest.approx(1e-4))
+    assert bj.measure(on_the_host).device != "GPU"
+    assert bj.ab(kernel, lambda: gpu.launch(2e-4)).rows[0].metric == "bj/kernel/time/gpu"
+    assert bj.ab(on_the_host, kernel).rows[0].cmp == pytest.approx(1.08e-4)  # with its launch
+    gpu.edit_trace = lambda records: list[Record]()
+    with pytest.raises(bj.UsageError, match="cannot tell whether this call uses the GPU"):
+        bj.measure(kernel)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_in_a_jupyter_kernel(monkeypatch, tmp_path):
+    pytest.importorskip("ipykernel")
+    from jupyter_client.manager import run_kernel
+
+    monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    cells = [
+        "import asyncio, benchjson as bj\ndef f(): sum(range(100))\nbj.measure(f, min_time=0.01)",
+        "n = 200\nbj.ab(f, lambda: sum(range(n)), budget=0.1)",
+        "bj.measure(lambda: asyncio.sleep(0), min_time=0.01)",
+    ]
+    with run_kernel(kernel_name="python3") as client:
+        for cell in cells:
+            outputs = []
+            reply = client.execute_interactive(cell, timeout=60, output_hook=outputs.append)
+            assert reply["content"]["status"] == "ok", reply["content"]
+            [shown] = [o["content"]["data"] for o in outputs if o["msg_type"] == "execute_result"]
+            assert ("<table" in shown["text/html"], "median time" in shown["text/plain"]) == (
+                True,
+                True,
+            )
