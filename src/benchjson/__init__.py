@@ -18,6 +18,7 @@ from benchjson.errors import UsageError as UsageError
 
 if TYPE_CHECKING:
     from benchjson.api.ab import ab as ab
+    from benchjson.api.bisect import bisect as bisect
     from benchjson.api.callables import measure as measure
     from benchjson.api.compare import compare as compare
     from benchjson.api.files import convert as convert
@@ -56,6 +57,7 @@ __version__ = "0.3.0"
 
 _MODULES = {
     "api.ab": "ab",
+    "api.bisect": "bisect",
     "api.callables": "measure",
     "api.compare": "compare",
     "api.files": "convert merge validate",

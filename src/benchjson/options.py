@@ -78,6 +78,10 @@ class AbOptions(StateOptions, VerdictOptions, total=False):
     pass
 
 
+class BisectOptions(StateOptions, StepOptions, total=False):
+    same_within: float | None
+
+
 def check_names(options: Mapping[str, object], kind: type) -> None:
     """What a type checker would say, since a misspelt threshold must not pass unnoticed."""
     for name in options.keys() - kind.__annotations__.keys():

@@ -23,9 +23,9 @@ DONE, GATE_FAILED, NOT_DONE, INTERRUPTED = 0, 1, 2, 130
 _WRITE_CHUNK = 1 << 20
 _RELAY_SECONDS = 2  # for the last words of workers; a stray child may hold their pipe for good
 # These start workers, and have measurements to save. The others fork pools.
-_MEASURING = ("bench-run", "bench-ab")
+_MEASURING = ("bench-run", "bench-ab", "bench-bisect")
 # Their status is a verdict, which stands without its printout. For the others, that is the job.
-_JUDGING = (*_MEASURING, "bench-compare", "bench-json validate")
+_JUDGING = ("bench-run", "bench-ab", "bench-compare", "bench-json validate")
 
 
 class SafeStream:
