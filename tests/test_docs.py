@@ -18,7 +18,7 @@ from other_tools import one_of_each, save
 from suites import QUICK, git, suite
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["ab", "compare", "json", "plot", "report", "run", "table", "walltime"]
+COMMANDS = ["ab", "bisect", "compare", "json", "plot", "report", "run", "table", "walltime"]
 # These need a GPU, a C++ build or other interpreters, so only their flags are checked.
 ELSEWHERE = re.compile(r"--devices cuda|--exec|--ref-python")
 SUITE = """
@@ -84,6 +84,7 @@ def template(tmp_path_factory):
         suite("work = int", "project.py")
         git("init", "-q", "-b", "main"), git("add", "."), git("commit", "-qm", "First")
         git("tag", "v1.0"), git("commit", "--allow-empty", "-qm", "Second")
+        git("tag", "v1.4", "v1.0")
         suite("work = float", "project.py")
         names = "after a b run run1 run2 run3 main1 main2 main3 branch/x shards/x"
         for number, name in enumerate(names.split()):
@@ -121,6 +122,7 @@ def test_command_lines(project, command, lines):
             assert all(repr(word)[1:-1] in parsed for word in words if word[0] != "-"), line
             continue
         quick = {"run": [*QUICK, "--processes", "1"], "ab": ["--budget", "0.01"]}.get(name, [])
+        quick += ["--budget", "0.01"] if name == "bisect" else []
         if "main/" in words:  # not earlier, when main must be the revision alone
             shutil.copytree("branch", "main")
         if "--shard 1/" in line:

@@ -4,6 +4,7 @@ import jsonschema
 import msgspec
 import pytest
 
+from benchjson.analysis.bisection import Bisection
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.history import History
 from benchjson.analysis.pivot import Pivot
@@ -25,6 +26,7 @@ TYPES = {
     "history": History,
     "suggest": Suggestions,
     "compare": Comparison,
+    "bisect": Bisection,
     "walltime": Walltime,
     "walltime-by": WalltimeBy,
 }

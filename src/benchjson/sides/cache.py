@@ -16,6 +16,11 @@ MOST_BYTES = 4 << 30
 MOST_ENTRIES = 64
 
 
+def cache_home() -> Path:
+    home = os.environ.get("BENCHJSON_CACHE")
+    return Path(home or deps.require("platformdirs").user_cache_dir("benchjson"))
+
+
 def fetch(key: str, target: str) -> bool:
     try:
         with _opened() as cache:
@@ -44,8 +49,7 @@ def store(key: str, source: str) -> None:
 
 @contextlib.contextmanager
 def _opened() -> Iterator[Path]:
-    home = os.environ.get("BENCHJSON_CACHE")
-    cache = Path(home or deps.require("platformdirs").user_cache_dir("benchjson"), "builds")
+    cache = cache_home() / "builds"
     cache.mkdir(parents=True, exist_ok=True)
     with open(cache / "lock", "w") as lock:
         while not try_lock(lock):
