@@ -185,7 +185,7 @@ def work(state, n):
 
     asked.clear()
     _, out, err = command(*arguments, "--resume")
-    assert f"# {culprit[:8]} Slow " in out and "<b>" not in out and "\x1b" not in out + err
+    assert rf"# {culprit[:8]} Slow \<b>it" in out and "\x1b" not in out + err
     assert not asked and snapshot() == before
 
 
