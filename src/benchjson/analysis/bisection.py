@@ -12,7 +12,7 @@ from benchjson.analysis.rules import Rules
 from benchjson.results.identity import grouped
 from benchjson.results.view import Axes
 from benchjson.stats.bisection import Doubt, Reading, Request, Search, Span, Step
-from benchjson.stats.evidence import SUITE_ERROR_RATE, critical_t
+from benchjson.stats.evidence import critical_t
 from benchjson.stats.paired import ROW_ERROR_RATE
 from benchjson.stats.verdict import Verdict
 
@@ -68,7 +68,7 @@ class Question(NamedTuple):
     @property
     def name(self) -> str:
         """The same in every run that asks it."""
-        states = [(s.benchmark, s.axes, s.device_id, s.metric) for s in self.states]
+        states = [(s.benchmark, s.axes, s.device_id, s.metric_name) for s in self.states]
         return ascii([self.ref, self.cmp, self.errors is None, states])
 
 
@@ -89,29 +89,27 @@ class History(Protocol):
 
 
 def row_for(state: Row, rows: Sequence[Row]) -> Row | None:
-    """A state has a row for each metric."""
-    key = state.key
-    own = [row for row in rows if row.benchmark == state.benchmark and row.key == key]
-    return next((row for row in own if row.metric == state.metric or len(own) == 1), None)
+    key, metric = state.key, state.metric_name
+    own = (row for row in rows if row.benchmark == state.benchmark and row.metric_name == metric)
+    return next((row for row in own if row.key == key), None)
 
 
-def reading_of(row: Row | None, rows: int) -> Reading | None:
-    """`rows` counts those that it was judged among, since they have widened its interval."""
+def reading_of(row: Row | None) -> Reading | None:
     if row is None or row.change is None or row.change <= -1:
         return None
     change = math.log1p(row.change)
     if row.low is None or row.high is None or row.low <= -1:
         return Reading(change, 1 + abs(change))  # it runs, and no more is known
-    # The interval has also paid for interim checks, so this errs on the large side.
-    rate = min(ROW_ERROR_RATE, SUITE_ERROR_RATE / rows)
-    errors = critical_t(rate, row.pairs - 1 if row.pairs and row.pairs > 1 else math.inf)
-    return Reading(change, (math.log1p(row.high) - math.log1p(row.low)) / 2 / errors)
+    # The wider half has also paid for the other rows and for interim checks.
+    half = min(math.log1p(row.high) - change, change - math.log1p(row.low))
+    freedom = row.pairs - 1 if row.pairs and row.pairs > 1 else math.inf
+    return Reading(change, max(half, 0) / critical_t(ROW_ERROR_RATE, freedom))
 
 
 def vague_states(question: Question, rows: Sequence[Row]) -> Iterator[Row]:
     """Those for which more pairs would tell more."""
     for state, error in zip(question.states, question.errors or (), strict=True):
-        reading = reading_of(row := row_for(state, rows), len(rows))
+        reading = reading_of(row := row_for(state, rows))
         if row and row.pairs and reading and reading.error > error:
             yield state
 
@@ -144,7 +142,7 @@ class Bisector:
         trails, findings = [], []
         for state in states:
             row = row_for(state, ends)
-            if row and (reading := reading_of(row, len(ends))):
+            if row and (reading := reading_of(row)):
                 least = math.log1p(self._rules.thresholds(state.benchmark).min_change)
                 search = Search(weights, reading, least)
                 trails.append(_Trail(state, search, {(0, len(weights)): row}))
@@ -171,7 +169,7 @@ class Bisector:
             return False
         for trail, request in group:
             row = row_for(trail.state, answer.rows)
-            reading = reading_of(row, len(answer.rows))
+            reading = reading_of(row)
             agrees = bool(row and row.verdict == trail.state.verdict)
             trail.search.add(request, reading, agrees)
             if row and agrees and confirms:

@@ -20,7 +20,7 @@ from benchjson.paths import PathLike
 from benchjson.render.bisection import BisectionReport, progress_line
 from benchjson.results.identity import StateKey
 from benchjson.results.model import Result, Summary
-from benchjson.results.selection import Selection
+from benchjson.results.selection import Selection, selection_of
 from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import interleave
 from benchjson.running.choices import Choices
@@ -32,6 +32,8 @@ from benchjson.suites.files import find_benchmark_files
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_PLAIN_AXIS = re.compile(r"\w+=[\w.+-]+")
 
 
 def bisect(
@@ -102,7 +104,10 @@ def bisect(
 
 def _compare(ends: Experiment, question: Question, options: BisectOptions) -> Answer:
     ref, cmp = replace(ends.ref, source=question.ref), replace(ends.cmp, source=question.cmp)
-    chosen: dict[str, Any] = {**options, **({} if ends.command else _only(question.states))}
+    chosen: dict[str, Any] = {
+        **options,
+        **({} if ends.command else _only(question.states, options)),
+    }
     measure: Callable[..., Answer] = _verdicts if question.errors is None else _readings
     try:
         return measure(replace(ends, ref=ref, cmp=cmp), question, chosen)
@@ -112,12 +117,14 @@ def _compare(ends: Experiment, question: Question, options: BisectOptions) -> An
         return Answer([], str(error))
 
 
-def _only(states: Sequence[Row]) -> dict[str, Any]:
-    """Filters for just these states, if -a can spell their values. Else the user's own stand."""
-    specs = [(s.benchmark, [f"{k}={v}" for k, v in s.axes.items()]) for s in states]
-    if not specs or not all(re.fullmatch(r"\w+=[\w.+-]+", a) for _, axes in specs for a in axes):
+def _only(states: Sequence[Row], options: BisectOptions) -> dict[str, Any]:
+    """Filters for just these states, as far as -a can spell their values."""
+    named = [(s.benchmark, [f"{k}={v}" for k, v in s.axes.items()]) for s in states]
+    plain = [(name, list(filter(_PLAIN_AXIS.fullmatch, axes))) for name, axes in named]
+    chose_values = options.get("without") or any(s.axes for s in selection_of(options).scopes)
+    if not states or (plain != named and chose_values):  # then the user's own must stand
         return {}
-    return {"benchmarks": specs, "axes": (), "without": ()}
+    return {"benchmarks": plain, "axes": (), "without": ()}
 
 
 def _verdicts(wanted: Experiment, question: Question, options: dict[str, Any]) -> Answer:
@@ -140,6 +147,8 @@ def _verdicts(wanted: Experiment, question: Question, options: dict[str, Any]) -
 def _readings(wanted: Experiment, question: Question, options: Any) -> Answer:
     """A step of the search needs no verdict, only enough pairs to tell the change from none."""
     choices, rules = Choices(options), Rules(options)
+    if not wanted.command and any(metric.name == "memory" for metric in rules.metrics):
+        choices.shared.setdefault("trace_memory", True)
     rules.selection = choices.selection if wanted.command else Selection()
 
     def judge(ref: Result[Summary], cmp: Result[Summary]) -> list[Row]:

@@ -17,7 +17,7 @@ from benchjson.render.document import (
     Span,
     text_columns,
 )
-from benchjson.render.labels import change_columns, metric_label, sheet_around_axes, state_label
+from benchjson.render.labels import change_columns, sheet_around_axes, state_label
 from benchjson.render.report import Report
 from benchjson.results.identity import grouped
 
@@ -48,7 +48,7 @@ class BisectionReport(Report, Bisection):
         states = [finding.overall for finding in findings]
         names = {
             "State": list(map(_name, states)),
-            "Metric": [metric_label(state.metric or "") for state in states],
+            "Metric": [state.metric_name for state in states],
         }
         overall = Column("End to end", [units.format_change(state.change) for state in states])
         yield Grid([*text_columns(names), *change_columns(findings), overall])
