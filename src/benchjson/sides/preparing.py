@@ -179,6 +179,7 @@ def _side(
         except OSError as error:
             raise UsageError(f"cannot copy the tree for {choice.name} to {home}: {error}") from None
     words = [f"{choice.source} ({commit[:8]})" if commit else choice.source or "the working tree"]
+    words = [commit[:8]] if commit and choice.source == commit else words
     words += [f"on {choice.python}"] if choice.python else []
     words += [f"with {', '.join(choice.env)} set"] if choice.env else []  # values may be secret
     return Side(
