@@ -163,11 +163,11 @@ def work(state, n):
     module, asked, stop_at = importlib.import_module("benchjson.api.bisect"), [], 3
     compare = module._compare
 
-    def counted(ends, question, options):
+    def counted(ends, question, *rest):
         asked.append(question)
         if len(asked) == stop_at:
             raise KeyboardInterrupt
-        return compare(ends, question, options)
+        return compare(ends, question, *rest)
 
     monkeypatch.setattr(module, "_compare", counted)
     status, out, err = command(*arguments)
@@ -186,6 +186,7 @@ def work(state, n):
     asked.clear()
     _, out, err = command(*arguments, "--resume")
     assert rf"# {culprit[:8]} Slow \<b>it" in out and "\x1b" not in out + err
+    assert "work n=1 threads=1 is SLOW" in out  # the title of its causes
     assert not asked and snapshot() == before
 
 

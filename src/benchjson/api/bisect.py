@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -44,6 +45,7 @@ def bisect(
     command: str | None = None,
     trust_sides: bool = False,
     budget: float | None = None,
+    causes: bool = True,
     resume: bool = False,
     progress: bool = False,
     **options: "Unpack[BisectOptions]",
@@ -75,7 +77,9 @@ def bisect(
     replay, announce = Replay(identity, Answer, resume, warnings), announcer(progress)
 
     def ask(question: Question) -> Answer:
-        answer = replay.answer(question.name, lambda: _compare(experiment, question, options))
+        explain = causes and question.ref in lineage.parents(question.cmp)
+        measure = partial(_compare, experiment, question, options, explain)
+        answer = replay.answer(question.name, measure)
         subject = lineage.subjects([question.cmp])[question.cmp]
         announce(progress_line(len(replay.answers), question, answer, subject))
         return answer
@@ -102,15 +106,16 @@ def bisect(
     )
 
 
-def _compare(ends: Experiment, question: Question, options: BisectOptions) -> Answer:
+def _compare(ends: Experiment, question: Question, options: BisectOptions, causes: bool) -> Answer:
     ref, cmp = replace(ends.ref, source=question.ref), replace(ends.cmp, source=question.cmp)
     chosen: dict[str, Any] = {
         **options,
         **({} if ends.command else _only(question.states, options)),
     }
-    measure: Callable[..., Answer] = _verdicts if question.errors is None else _readings
     try:
-        return measure(replace(ends, ref=ref, cmp=cmp), question, chosen)
+        if question.errors is None:
+            return _verdicts(ends, question, chosen | {"causes": causes})
+        return _readings(replace(ends, ref=ref, cmp=cmp), question, chosen)
     except BenchjsonError as error:
         if not question.states:  # the ends themselves
             raise

@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     judging.add_thresholds(parser)
     add = options.add_text_output(parser).add_argument
+    add("--no-causes", dest="causes", action="store_false", help="do not say where the time went")
     add("-q", "--quiet", action="store_true", help="show no progress")
     return parser
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from benchjson.analysis.bisection import Answer, Bisection, Finding, Question, row_for
 from benchjson.analysis.comparison import Row
 from benchjson.render import escape, units
+from benchjson.render.causes import cause_blocks
 from benchjson.render.document import (
     Block,
     Bullets,
@@ -56,6 +57,7 @@ class BisectionReport(Report, Bisection):
         notes += [f"Merged in {first.merge[:8]}."] if first.merge else []
         notes += [f"{first.reason[0].upper()}{first.reason[1:]}."] if first.reason else []
         yield Paragraph(" ".join(notes))
+        yield from cause_blocks(finding.row for finding in findings if finding.row)
         if not first.commit:
             yield self._listed(first.candidates, {})
 
