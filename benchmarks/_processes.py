@@ -1,5 +1,6 @@
 """Time whole processes, for the scripts in this directory. Linux and macOS."""
 
+import itertools
 import subprocess
 import sys
 import time
@@ -50,6 +51,6 @@ def best_of(commands, repeats, patience=10):
 
 
 def print_table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()

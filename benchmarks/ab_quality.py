@@ -1,58 +1,64 @@
-"""How well bench-ab tells real extra work from none, beside sequential runs given as long."""
+"""How well bench-ab tells real extra work from none, and from an edit that changes nothing."""
 
 import argparse
-import contextlib
-import io
+import itertools
 import json
-import os
 import statistics
 import subprocess
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 from _load import bursty_load
-from _peers import NVBENCH_COMPARERS, as_gpu, nvbench_verdicts, pyperf_run, pyperf_verdicts
 from _processes import ROOT, installed, print_table
 
-WORKLOADS = ROOT / "benchmarks" / "workloads.py"
-STATES = 12
-EXTRAS = {"Unchanged": "0.00", "5% more work": "0.05", "10% more work": "0.10"}
+LIBRARY = (ROOT / "benchmarks" / "library.py").read_text()
+SUITE = """import benchjson as bj
+import library
+
+@bj.benchmark(axes={{"copy": range({copies}), "name": list(library.SIZES)}})
+def workload(state, name):
+    state.exec(library.make(name))
+"""
+IRRELEVANT = [
+    ('"""A second', '"""' + "A longer docstring. " * 40 + "A second"),
+    ("def to_json", "def unused(a, b):\n    return [a * x for x in range(b)]\n\n\ndef to_json"),
+    ("import json\n", "import fractions\nimport json\n"),
+    ("total", "running_sum"),
+]
+FINE = ["--min-change", "0.5%", "--same-within", "0.75%", "--budget", "12"]
 
 
-def interleaved(path, extra, *flags):
-    sides = ["--ref-env", "EXTRA=0.0", "--cmp-env", f"EXTRA={extra}"]
-    start = time.perf_counter()
-    done = subprocess.run(
-        [installed("bench-ab"), path, *sides, "--format", "json", *flags], capture_output=True
-    )
-    return json.loads(done.stdout)["rows"], time.perf_counter() - start
+def more_work(share):
+    return [("EXTRA = 0.0", f"EXTRA = {share}")]
 
 
-def sequential(extra, seconds, scratch):
-    """Each peer's verdicts on one run of each side, the two runs sharing `seconds`."""
-    each = seconds / 2 / STATES
-    for side, amount in (("ref", "0"), ("cmp", extra)):
-        variables, path = {"EXTRA": amount}, scratch / f"{side}.json"
-        flags = ["--processes", "1", "--min-time", str(each), "-o", path, "--force", "--no-samples"]
-        subprocess.run(
-            [installed("bench-run"), WORKLOADS, *flags],
-            env=os.environ | variables,
-            capture_output=True,
-            check=True,
-        )
-        path.write_text(json.dumps(as_gpu(json.loads(path.read_text()))))
-    for side, amount in (("ref", "0"), ("cmp", extra)):
-        # Starting its processes takes pyperf the other half of its time.
-        pyperf_run(scratch / f"pyperf-{side}.json", {"EXTRA": amount}, 2, each / 2)
-    with contextlib.redirect_stderr(io.StringIO()):
-        files = scratch / "ref.json", scratch / "cmp.json"
-        verdicts = {tool: nvbench_verdicts(tool, *files)[0] for tool in NVBENCH_COMPARERS}
-    return {
-        "pyperf": pyperf_verdicts(scratch / "pyperf-ref.json", scratch / "pyperf-cmp.json"),
-        **verdicts,
-    }
+# The edits that its runs go through, the copies of the dozen, and bench-ab's flags.
+CASES = {
+    "unchanged": ([("", "")], 1, []),
+    "irrelevant": (IRRELEVANT, 1, []),
+    "2%": (more_work(0.02), 1, []),
+    "5%": (more_work(0.05), 1, []),
+    "1%-fine": (more_work(0.01), 1, FINE),
+    "irrelevant-fine": (IRRELEVANT, 1, FINE),
+    "204-states": (IRRELEVANT, 17, []),
+}
+
+
+def bench_ab(*arguments, directory=None):
+    start, command = time.perf_counter(), [installed("bench-ab"), *arguments, "--format", "json"]
+    done = subprocess.run(command, capture_output=True, cwd=directory)
+    return json.loads(done.stdout)["rows"], done.returncode, time.perf_counter() - start
+
+
+def between_trees(edit, copies, flags):
+    with tempfile.TemporaryDirectory() as scratch:
+        for side, source in (("ref", LIBRARY), ("cmp", LIBRARY.replace(*edit))):
+            Path(scratch, side, "benchmarks").mkdir(parents=True)
+            Path(scratch, side, "library.py").write_text(source)
+            Path(scratch, side, "benchmarks", "suite.py").write_text(SUITE.format(copies=copies))
+        return bench_ab("benchmarks", "--ref", "../ref", *flags, directory=Path(scratch, "cmp"))
 
 
 def coverage(runs, unchanged):
@@ -60,45 +66,45 @@ def coverage(runs, unchanged):
     held = []
     for rows in zip(*runs, strict=True):
         truth = 0 if unchanged else statistics.mean(row["change"] for row in rows)
-        held += [row["low"] <= truth <= row["high"] for row in rows]
+        held += [row["low"] is None or row["low"] <= truth <= row["high"] for row in rows]
     return statistics.mean(held)
 
 
-def shares(counts):
-    return ", ".join(
-        f"{count / counts.total():.0%} {verdict}" for verdict, count in counts.most_common()
-    )
+def summary(label, outcomes):
+    runs, statuses, seconds = zip(*outcomes, strict=True)
+    counts = Counter(row["verdict"] for rows in runs for row in rows)
+    return [
+        label,
+        *(counts[verdict] for verdict in ("FAST", "SLOW", "SAME", "UNSURE")),
+        f"{sum(statuses)} of {len(runs)}",
+        f"{statistics.median(row['change'] for rows in runs for row in rows):+.1%}",
+        f"{coverage(runs, '%' not in label):.0%}",
+        f"{statistics.mean(seconds):.1f} s, at most {max(seconds):.1f}",
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=8, help="of bench-ab, for each change")
-    parser.add_argument("--peer-runs", type=int, default=2)
+    parser.add_argument(
+        "cases", nargs="*", default=[*CASES][:-1], help=f"of {[*CASES, 'torch']}".replace("%", "%%")
+    )
+    parser.add_argument("--runs", type=int, default=8, help="of bench-ab, for each case")
     parser.add_argument("--load", action="store_true", help="with a bursty load on every core")
-    parser.add_argument("--torch", action="store_true", help="also time a dozen torch states")
     args = parser.parse_args()
-    table = []
-    with tempfile.TemporaryDirectory() as scratch, bursty_load(args.load):
-        for label, extra in EXTRAS.items():
-            runs, durations = zip(
-                *(interleaved(WORKLOADS, extra) for _ in range(args.runs)), strict=True
-            )
-            peers = defaultdict(Counter)
-            for _ in range(args.peer_runs):
-                for tool, verdicts in sequential(
-                    extra, statistics.mean(durations), Path(scratch)
-                ).items():
-                    peers[tool].update(verdicts)
-            counts = Counter(row["verdict"] for rows in runs for row in rows)
-            ours = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-            took = f"{statistics.mean(durations):.0f} s, at most {max(durations):.0f}"
-            held = f"{coverage(runs, label == 'Unchanged'):.0%}"
-            table.append([label, ours, held, took, *map(shares, peers.values())])
-        print_table(["Change", "bench-ab", "Intervals hold", "Time", *peers], table)
-        if args.torch:
-            rows, took = interleaved(WORKLOADS.with_name("torch_workloads.py"), "0.05")
-            verdicts = shares(Counter(row["verdict"] for row in rows))
-            print(f"12 torch states, 5% more work: {verdicts} in {took:.0f} s.")
+
+    def outcomes(case):
+        if case == "torch":
+            path = ROOT / "benchmarks" / "torch_workloads.py"
+            sides = ["--ref-env", "EXTRA=0.0", "--cmp-env", "EXTRA=0.00"]
+            return [bench_ab(path, *sides) for _ in range(args.runs)]
+        edits, copies, flags = CASES[case]
+        edits = itertools.islice(itertools.cycle(edits), args.runs)
+        return [between_trees(edit, copies, flags) for edit in edits]
+
+    header = ["Change", "FAST", "SLOW", "SAME", "UNSURE", "Exit 1", "Median change"]
+    with bursty_load(args.load):
+        rows = (summary(case, outcomes(case)) for case in args.cases)
+        print_table([*header, "Intervals hold", "Time"], rows)
 
 
 if __name__ == "__main__":

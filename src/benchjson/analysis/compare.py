@@ -357,8 +357,13 @@ def _sample_times(ref: Observation, cmp: Observation) -> Sequence[float]:
     return [*before.read().tolist(), *after.read().tolist()]
 
 
-def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
-    """An interim check: the rows that further pairs could settle, or with `exhaust` narrow."""
+def open_rows(
+    rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]
+) -> dict[StateKey, int]:
+    """An interim check: the rows that further pairs could settle, or with `exhaust` narrow.
+
+    Each has about how many it needs.
+    """
     rows = compare_results(ref, cmp, "", rules, Warnings()).rows
 
     def is_open(row: Row) -> bool:
@@ -367,10 +372,14 @@ def open_rows(rules: Rules, exhaust: bool, ref: Result[Any], cmp: Result[Any]) -
         looks_changed = limits.same_within is None and abs(row.change or 0) >= limits.min_change
         return row.verdict == "UNSURE" or (row.verdict == "SAME" and looks_changed)
 
-    return {row.key for row in rows if row.pairs and (exhaust or is_open(row))}
+    needs: dict[StateKey, int] = {}
+    for row in (row for row in rows if row.pairs and (exhaust or is_open(row))):
+        need = 0 if exhaust else row.more_pairs or row.pairs or 0
+        needs[row.key] = max(needs.get(row.key, 0), need)
+    return needs
 
 
-def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> set[StateKey]:
+def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> dict[StateKey, int]:
     """The undecided rows that look far worse than a pair's luck could make them."""
     found = compare_results(ref, cmp, "", rules, Warnings())
 
@@ -379,4 +388,4 @@ def alarming_rows(rules: Rules, ref: Result[Any], cmp: Result[Any]) -> set[State
         return 1 / own if found.is_better_when_higher(row) else own
 
     undecided = (row for row in found.rows if row.pairs and row.verdict == "UNSURE")
-    return {row.key for row in undecided if ratio(row) > _ALARMING_RATIO}
+    return {row.key: 0 for row in undecided if ratio(row) > _ALARMING_RATIO}

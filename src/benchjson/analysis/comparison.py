@@ -1,6 +1,7 @@
 """A comparison as plain values, with what bench-ab adds. See schemas/compare.schema.json."""
 
 import math
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -153,13 +154,16 @@ def find_winners(comparison: Comparison, axis: str, baseline: Scalar) -> list[Wi
     return winners
 
 
-def estimate_further_time(comparison: Comparison, spent: float, per_pair: float, flag: str) -> None:
+def estimate_further_time(
+    comparison: Comparison, spent: float, per_pair: Mapping[StateKey | None, float], flag: str
+) -> None:
     """Gives the UNSURE rows their `more_seconds`, and the budget for all of them as the remedy."""
     rows = [r for r in comparison.rows if r.reason in (reasons.FEW_PAIRS, reasons.PAIRS_VARY)]
-    by_state: dict[StateKey, float] = {}
-    for row in rows if per_pair else ():
-        row.more_seconds = (row.more_pairs or 2 * FIRST_CHECK) * per_pair
-        by_state[row.key] = max(by_state.get(row.key, 0.0), row.more_seconds)
+    by_state: dict[StateKey | None, float] = {}
+    for row in rows:
+        key = row.key if row.key in per_pair else None  # one run of a program serves all its rows
+        row.more_seconds = (row.more_pairs or 2 * FIRST_CHECK) * per_pair.get(key, 0.0)
+        by_state[key] = max(by_state.get(key, 0.0), row.more_seconds)
     if more := math.ceil(sum(by_state.values())):
         text = f"about {more} s more would probably do; try {flag}{math.ceil(spent) + more}"
         comparison.remedies |= {str(row.reason): text for row in rows}

@@ -10,20 +10,17 @@ from benchjson.analysis.compare import (
     other_figures,
 )
 from benchjson.analysis.comparison import find_winners, self_test_findings
-from benchjson.analysis.rules import Rules
 from benchjson.api.callables import ab_callables
 from benchjson.api.causes import add_causes
-from benchjson.api.pairs import judge_pairs, measure_pairs
+from benchjson.api.pairs import choices_and_rules, judge_pairs, measure_pairs
 from benchjson.errors import UsageError, Warnings
 from benchjson.options import AbOptions, check_names
 from benchjson.paths import PathLike, path_text
 from benchjson.render.comparison import ComparisonReport
-from benchjson.results.selection import Selection
 from benchjson.running.ab.benchmarks import BenchmarkPairs
 from benchjson.running.ab.commands import CommandPairs
 from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import FILE_NAMES
-from benchjson.running.choices import Choices
 from benchjson.running.output import reserved
 from benchjson.sides.preparing import SideChoice
 
@@ -83,11 +80,7 @@ def ab(
         trust_sides=trust_sides,
         budget=budget,
     )
-    choices, rules, warnings = Choices(options), Rules(options, axis), Warnings()
-    if not command and any(metric.name == "memory" for metric in rules.metrics):
-        choices.shared.setdefault("trace_memory", True)  # an estimate settles no row
-    # Filters choose which benchmarks run, but can only choose among a program's rows.
-    rules.selection = choices.selection if command else Selection()
+    (choices, rules), warnings = choices_and_rules(options, experiment), Warnings()
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]
     with (
         reserved(files, force),

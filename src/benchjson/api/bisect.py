@@ -15,16 +15,16 @@ from benchjson.analysis.compare import compare_results
 from benchjson.analysis.comparison import Row
 from benchjson.analysis.rules import Rules
 from benchjson.api.ab import ab
+from benchjson.api.pairs import choices_and_rules
 from benchjson.errors import BenchjsonError, UsageError, Warnings
 from benchjson.options import AbOptions, BisectOptions, check_names
 from benchjson.paths import PathLike
 from benchjson.render.bisection import BisectionReport, progress_line
 from benchjson.results.identity import StateKey
 from benchjson.results.model import Result, Summary
-from benchjson.results.selection import Selection, selection_of
+from benchjson.results.selection import selection_of
 from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import interleave
-from benchjson.running.choices import Choices
 from benchjson.running.progress import announcer
 from benchjson.running.replay import Replay
 from benchjson.sides.lineage import Lineage
@@ -151,16 +151,13 @@ def _verdicts(wanted: Experiment, question: Question, options: dict[str, Any]) -
 
 def _readings(wanted: Experiment, question: Question, options: Any) -> Answer:
     """A step of the search needs no verdict, only enough pairs to tell the change from none."""
-    choices, rules = Choices(options), Rules(options)
-    if not wanted.command and any(metric.name == "memory" for metric in rules.metrics):
-        choices.shared.setdefault("trace_memory", True)
-    rules.selection = choices.selection if wanted.command else Selection()
+    choices, rules = choices_and_rules(options, wanted)
 
     def judge(ref: Result[Summary], cmp: Result[Summary]) -> list[Row]:
         return compare_results(ref, cmp, "", rules, Warnings()).rows
 
-    def check(ref: Result[Summary], cmp: Result[Summary]) -> set[StateKey]:
-        return {state.key for state in vague_states(question, judge(ref, cmp))}
+    def check(ref: Result[Summary], cmp: Result[Summary]) -> dict[StateKey, int]:
+        return {state.key: 0 for state in vague_states(question, judge(ref, cmp))}
 
     with open_pairs(wanted, choices, Warnings(), False) as (pairs, _):
         if not interleave(pairs, check, wanted.budget, False):

@@ -8,8 +8,21 @@ from benchjson.analysis.compare import alarming_rows, compare_results, open_rows
 from benchjson.analysis.comparison import Comparison, estimate_further_time
 from benchjson.analysis.rules import Rules
 from benchjson.errors import NothingToCompareError, Warnings
+from benchjson.options import AbOptions
+from benchjson.results.selection import Selection
 from benchjson.results.writer import writing
+from benchjson.running.ab.experiment import Experiment
 from benchjson.running.ab.sequential import FILE_NAMES, Effort, Pairs, interleave
+from benchjson.running.choices import Choices
+
+
+def choices_and_rules(options: AbOptions, experiment: Experiment) -> tuple[Choices, Rules]:
+    choices, rules = Choices(options), Rules(options, experiment.axis)
+    if not experiment.command and any(metric.name == "memory" for metric in rules.metrics):
+        choices.shared.setdefault("trace_memory", True)  # an estimate settles no row
+    # Filters choose which benchmarks run, but can only choose among a program's rows.
+    rules.selection = choices.selection if experiment.command else Selection()
+    return choices, rules
 
 
 def measure_pairs(

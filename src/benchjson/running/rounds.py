@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from benchjson.results.identity import grouped
+from benchjson.results.identity import StateKey, grouped
 from benchjson.running.plan import PlannedState
 
 
@@ -15,6 +15,7 @@ class Job(NamedTuple):
 
     number: int
     states: tuple[PlannedState, ...]
+    key: StateKey | None = None  # of its row, in a pair
 
 
 # Measures a job, and says whether its workers may be used again.

@@ -53,7 +53,7 @@ class BenchmarkPairs(RecordedPairs):
             for side, own in zip(workers.sides, self._listed, strict=True)
         ]
         super().__init__(plan, ref_states, metas)
-        self.workers, self._all_jobs = workers, dict(self._jobs)
+        self.workers, self._all_jobs = workers, {job.key: job for job in self._jobs}
         self._apart: set[int] = set()  # the jobs whose sides cannot be alive at once
         self.random = workers.random
         self._kept = contextlib.ExitStack()  # a pair on a GPU, which serves several rounds
@@ -171,7 +171,7 @@ class BenchmarkPairs(RecordedPairs):
 
     def _keep_apart(self, job: Job, whole_file: bool) -> None:
         target = job.states[1].target
-        for _, other in self._jobs:
+        for other in self._jobs:
             own = other.states[1].target
             if own.file == target.file and (whole_file or own.benchmark == target.benchmark):
                 self._apart.add(other.number)

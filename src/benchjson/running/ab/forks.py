@@ -21,7 +21,7 @@ START_SECONDS = 300
 
 # What is the same in every pair could become a false verdict, so parents are replaced: once they
 # have served for this many times what they cost, and early on as often as is cheap.
-_SERVICE_PER_COST = 6
+_SERVICE_PER_COST = 10
 _LEAST_PAIRS, _EARLY_PAIRS, _CHEAP_SECONDS = 2, 6, 0.5
 _MOST_TRIES = 3
 # These name a side's own folders, which `activation` sees to.

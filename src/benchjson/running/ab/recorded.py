@@ -17,15 +17,14 @@ class RecordedPairs:
         self.runs = [RunResult(plan, meta) for meta in metas]
         self._sides = [result.states for result in self.runs]
         both = zip(ref_states, plan.states, strict=True)
-        self._jobs = [(key, Job(*job)) for key, job in zip(plan.keys, enumerate(both), strict=True)]
+        self._jobs = [Job(*job, key) for job, key in zip(enumerate(both), plan.keys, strict=True)]
         for number, state in enumerate(plan.states):
             for side in self._sides if state.skip_reason else ():
                 side[number].add(Skipped(state.skip_reason or ""))
 
     def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
-        if open_rows is not None:  # a row that was settled stays so
-            self._jobs = [(key, job) for key, job in self._jobs if key in open_rows]
-        return [job for _, job in self._jobs if not self._sides[1][job.number].done]
+        wanted = (job for job in self._jobs if open_rows is None or job.key in open_rows)
+        return [job for job in wanted if not self._sides[1][job.number].done]
 
     def add(self, job: Job, runs: Sequence[ProcessRun]) -> None:
         for side, run in zip(self._sides, runs, strict=True):

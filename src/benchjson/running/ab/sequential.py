@@ -1,10 +1,11 @@
 """How long to go on: more pairs for the rows that an interim check leaves open, within a budget."""
 
+import contextlib
 import random
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from benchjson.results.identity import StateKey
@@ -15,8 +16,10 @@ from benchjson.stats.paired import FIRST_CHECK, checks_made, pairs_at_check
 
 FILE_NAMES = ("ref.json", "cmp.json")
 
-# Judges both sides as they stand, and gives the keys of the rows that need more pairs.
-InterimCheck = Callable[[Result[Summary], Result[Summary]], Collection[StateKey]]
+_OVERESTIMATE = 2  # a few pairs make a row look harder to settle than it is
+
+# Judges both sides as they stand. Gives the rows that need more pairs, and about how many.
+InterimCheck = Callable[[Result[Summary], Result[Summary]], Mapping[StateKey, int]]
 
 
 class Pairs(Protocol):
@@ -46,7 +49,7 @@ class Effort:
     """What the measuring took, in seconds."""
 
     spent: float = 0.0
-    per_pair: float = 0.0  # of one row, in the latest rounds
+    per_pair: dict[StateKey | None, float] = field(default_factory=dict)  # None: a whole program
     complete: bool = True  # not cut short by Ctrl-C
 
 
@@ -56,7 +59,7 @@ def interleave(
     budget: float | None,
     progress: bool,
     now: Callable[[], float] = time.monotonic,
-    alarming: InterimCheck = lambda ref, cmp: (),
+    alarming: InterimCheck = lambda ref, cmp: {},
     effort: Effort | None = None,
 ) -> bool:
     """False after Ctrl-C. Every state gets one pair; by default, enough for a first check.
@@ -64,19 +67,17 @@ def interleave(
     The `alarming` rows get that many whatever the budget, or it would let them pass the gate.
     """
     assured, effort = 1 if budget else FIRST_CHECK, effort or Effort()
-    began, round_began, done, jobs = now(), now(), 0, 0
-    open_rows: Collection[StateKey] | None = None
+    began, round_began, done = now(), now(), 0
+    chosen: Collection[StateKey] | None = None
+    open_rows: int | None = None
     overdue = False
 
     def seconds() -> float:
         return budget or pairs.usual_budget
 
     def due(number: int) -> list[Job]:
-        nonlocal round_began, done, open_rows, overdue, jobs
+        nonlocal round_began, done, chosen, open_rows, overdue
         last_round, done, effort.spent = now() - round_began, number, now() - began
-        if jobs and (done == 1 or go_on()):  # or else it was cut short
-            latest = last_round / jobs
-            effort.per_pair += (latest - effort.per_pair) / (1 if done <= 2 else 5)
         if done == 1:
             pairs.check_first_round()
         if overdue := overdue or (done >= assured and effort.spent + last_round / 2 >= seconds()):
@@ -84,17 +85,43 @@ def interleave(
         if done == 1:  # a wrong filter, metric or device should not wait for the first check
             interim_check(*pairs.results(True))
         if done == pairs_at_check(checks_made(done)):
-            open_rows = interim_check(*pairs.results(True))
-        round_began, jobs = now(), len(found := pairs.jobs(open_rows))
-        return found
+            open_rows = len(needs := interim_check(*pairs.results(True)))
+            chosen = _affordable(needs, effort.per_pair, seconds() - effort.spent)
+        round_began = now()
+        return pairs.jobs(chosen)
+
+    @contextlib.contextmanager
+    def start(number: int, group: list[Job]) -> Iterator[MeasureJob]:
+        with pairs.start(number, group) as measure:
+
+            def timed(job: Job) -> bool:
+                started, may_go_on = now(), measure(job)
+                # A running mean, without the first pair's imports and warm-up.
+                known, weight = effort.per_pair.get(job.key, 0.0), 1 / min(max(number, 1), 8)
+                effort.per_pair[job.key] = known + (now() - started - known) * weight
+                return may_go_on
+
+            yield timed
 
     def go_on() -> bool:
-        show(done, None if open_rows is None else len(open_rows), seconds())
+        show(done, open_rows, seconds())
         return overdue or done < assured or now() - began < seconds()
 
     try:
         with ab_progress(progress) as show:
-            run_rounds(due, pairs.start, pairs.random, go_on)
+            run_rounds(due, start, pairs.random, go_on)
     except KeyboardInterrupt:
         return False
     return True
+
+
+def _affordable(
+    needs: Mapping[StateKey, int], per_pair: Mapping[StateKey | None, float], seconds: float
+) -> set[StateKey]:
+    """The rows that are quickest to settle go first, so that a hopeless one cannot starve them."""
+    costs = {key: need * per_pair.get(key, 0.0) for key, need in needs.items()}
+    chosen, left = set(), seconds * _OVERESTIMATE
+    for key in sorted(costs, key=costs.__getitem__):
+        if (left := left - costs[key]) >= 0:
+            chosen.add(key)
+    return chosen or set(needs)

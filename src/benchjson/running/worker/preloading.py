@@ -83,6 +83,7 @@ def enter_side(side: SideSettings) -> None:
     """Makes a forked worker what it would be if it had been started for that side."""
     for name, value in side.variables.items():
         os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+    _VARIABLES_AT_START.update({name: os.environ.get(name, "") for name in side.variables})
     os.chdir(side.directory)
     preloaded = loaded_modules().installed.values() if side.is_checked else ()
     spec = importlib.util.spec_from_file_location("sitecustomize", side.sitecustomize)
