@@ -85,9 +85,7 @@ def summary(label, outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "cases", nargs="*", default=[*CASES][:-1], help=f"of {[*CASES, 'torch']}".replace("%", "%%")
-    )
+    parser.add_argument("cases", nargs="*", default=[*CASES][:-1], help="names in CASES, or torch")
     parser.add_argument("--runs", type=int, default=8, help="of bench-ab, for each case")
     parser.add_argument("--load", action="store_true", help="with a bursty load on every core")
     args = parser.parse_args()

@@ -47,7 +47,7 @@ class Forks:
         self._parents: dict[int, _Parent] = {}  # by thread count
         self._unforkable: set[int] = set()
         self._pairs = 0
-        self.cost = 0.0  # of the latest parent, in seconds
+        self._sound: Preload | None = None
         self.enabled = (
             sys.platform == "linux"
             and ref.python == cmp.python
@@ -65,17 +65,18 @@ class Forks:
         if not (self.enabled and (parent := self._parent(threads))):
             return None
         parent.pairs, self._pairs = parent.pairs + 1, self._pairs + 1
-        workers: list[Worker] = []
-        for side, variables in zip(self._sides, self._variables, strict=True):
+        workers: dict[int, Worker] = {}
+        for number in (0, 1) if self._pairs % 2 else (1, 0):  # the first gets other pages
+            side, variables = self._sides[number], self._variables[number]
             own = {name: variables.get(name) for name in (*self._differing, "PYTHONPATH")}
             settings = SideSettings(own, side.directory, side.sitecustomize, self._pairs > 1)
             if not (worker := parent.worker.fork(settings)):
                 self._unforkable.add(threads)
-                for started in workers:
+                for started in workers.values():
                     started.close()
                 return None
-            workers.append(worker)
-        return workers
+            workers[number] = worker
+        return [workers[0], workers[1]]
 
     def close(self) -> None:
         while self._parents:
@@ -100,8 +101,8 @@ class Forks:
             self._preloads &= tries_left > 0
             began, request, worker = time.monotonic(), self._request(), self._start(threads)
             if self._is_sound(worker, request):
-                self.cost = time.monotonic() - began
-                self._parents[threads] = _Parent(worker, self.cost, len(request.modules))
+                cost = time.monotonic() - began
+                self._parents[threads] = _Parent(worker, cost, len(request.modules))
                 return self._parents[threads]
             worker.discard()
             if threads in self._unforkable:
@@ -140,10 +141,13 @@ class Forks:
 
     def _is_sound(self, worker: Worker, request: Preload) -> bool:
         """Where it is not, the next parent is asked for less."""
-        found = worker.ask(request, START_SECONDS)
+        # Searching every library for the variables takes long, and gives the same answer again.
+        asked = Preload([], request.modules, request.own) if request == self._sound else request
+        found = worker.ask(asked, START_SECONDS)
         if isinstance(found, Preloaded) and found.refused:
             self._refused.update(found.refused)
         elif isinstance(found, Preloaded) and found.can_fork and not found.reads_variables:
+            self._sound = request
             return True
         elif request.modules and not (isinstance(found, Preloaded) and not found.can_fork):
             self._preloads = False

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import warnings
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from benchjson.paths import is_inside, is_installed
@@ -19,6 +20,7 @@ from benchjson.timers.gpu_guard import has_cuda_context
 from benchjson.timers.isolation import settle_imports
 
 _OURS = ("__main__", "__mp_main__", "benchjson", "sitecustomize", ACTIVE)
+_ALL = "="  # no variable's name
 _VARIABLES_AT_START = dict(os.environ)
 
 
@@ -57,7 +59,7 @@ def preload(request: Preload) -> Preloaded:
     blocker, refused = _OwnModules(request.own), []
     sys.meta_path.insert(0, blocker)
     with (
-        _variables_read([*request.differing, *request.set_by_sides]) as read,
+        _variables_read() as read,
         warnings.catch_warnings(record=True),
     ):
         filters = list(warnings.filters)
@@ -75,7 +77,8 @@ def preload(request: Preload) -> Preloaded:
         n for n, value in request.set_by_sides.items() if value is None or ours.get(n) != value
     }
     names = {*request.differing, *theirs}
-    is_read = not names.isdisjoint(read) or _native_code_names(names)
+    is_read = not names.isdisjoint(read) or (_ALL in read and _python_code_names(names))
+    is_read = is_read or _native_code_names(names)
     return Preloaded(can_fork(), has_cuda_context(), refused, is_read)
 
 
@@ -99,8 +102,8 @@ def _changed_variables() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def _variables_read(absent: Collection[str]) -> Iterator[set[str]]:
-    """By Python code. To go through them all is to look for the `absent` ones too."""
+def _variables_read() -> Iterator[set[str]]:
+    """By Python code. It holds `_ALL` if some went through the whole environment."""
     read = set[str]()
     kind: Any = type(os.environ)
     look_up, go_through = kind.__getitem__, kind.__iter__
@@ -110,7 +113,7 @@ def _variables_read(absent: Collection[str]) -> Iterator[set[str]]:
         return look_up(environment, name)
 
     def recording_all(environment: object) -> object:
-        read.update(absent)
+        read.add(_ALL)
         return go_through(environment)
 
     kind.__getitem__, kind.__iter__ = recording, recording_all
@@ -118,6 +121,18 @@ def _variables_read(absent: Collection[str]) -> Iterator[set[str]]:
         yield read
     finally:
         kind.__getitem__, kind.__iter__ = look_up, go_through
+
+
+def _python_code_names(variables: Collection[str]) -> bool:
+    """Code that goes through the environment looks for a name, or a prefix such as its own name."""
+    prefixes = {name.partition("_")[0] for name in variables if "_" in name}
+    if not variables or any(prefix.lower() in sys.modules for prefix in prefixes):
+        return bool(variables)
+    wanted = [*variables, *(f"{prefix}_" for prefix in prefixes)]
+    quoted = [os.fsencode(f"{quote}{text}{quote}") for text in wanted for quote in "'\""]
+    files = (file for file in loaded_modules().installed.values() if file.endswith(".py"))
+    sources = (Path(file).read_bytes() for file in files if os.path.isfile(file))
+    return any(text in source for source in sources for text in quoted)
 
 
 def _native_code_names(variables: Collection[str]) -> bool:
