@@ -2,6 +2,7 @@
 
 import os
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -125,3 +126,18 @@ def test_a_pair_on_a_gpu_serves_several_rounds_and_is_judged_by_kernel_time(monk
     assert (row.verdict, row.metric, row.change) == ("SLOW", "bj/kernel/time/gpu", pytest.approx(1))
     pids = Path("log").read_text().split()
     assert (len(pids), len(set(pids))) == (12, 4)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="it reads the type's struct")
+def test_a_sides_classes_get_other_serial_numbers_in_every_process(installed):
+    pids = installed()
+    # tp_version_tag follows tp_del, the 48th pointer-sized field of a type.
+    head = """
+        import ctypes, dependency
+        class Own: pass
+        hasattr(Own, "anything")
+        tag = ctypes.c_uint.from_address(id(Own) + 48 * ctypes.sizeof(ctypes.c_void_p)).value
+        print("tag", tag, file=open(os.environ["LOG"], "a"), flush=True)
+    """
+    judged("lib.COST", textwrap.dedent(head))
+    assert len(pids("tag")) > 10

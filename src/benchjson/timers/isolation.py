@@ -13,6 +13,8 @@ from benchjson.errors import MissingDependencyError
 
 # Sizes in bytes, and how many: for Python's own pools, for malloc's bins, and for the heap's end.
 _PADDING = ((range(1, 480), 0, 600), (range(600, 9000), 0, 40), (range(1 << 17, 1 << 18), 1, 1))
+_TYPE_CACHE_SLOTS = 4096
+_VERSIONS_PER_TYPE = 500  # from Python 3.13, a class gets only so many
 
 
 def _torch_settings() -> list[tuple[Callable[[Any], object], Any]]:
@@ -55,6 +57,19 @@ def pad_heap() -> object:
         list(map(bytes, generator.choices(sizes, k=generator.randint(least, most))))
         for sizes, least, most in _PADDING
     ]
+
+
+def skip_type_versions() -> None:
+    """Classes that are made after this get other slots in CPython's cache of attributes.
+
+    A slot follows from a class's serial number and a name's address. Both repeat from process to
+    process, so two hot attributes would evict each other in every one: 17% of a real benchmark.
+    """
+    for number in range(random.Random().randrange(_TYPE_CACHE_SLOTS)):
+        if number % _VERSIONS_PER_TYPE == 0:
+            kind: Any = type("Padding", (), {})
+        kind.number = number  # which takes its serial number away
+        hasattr(kind, "number")  # which gives it the next
 
 
 def settle_imports() -> None:

@@ -45,7 +45,7 @@ from benchjson.suites.user_code import describe_failure
 from benchjson.timers import nvml, torch_gpu
 from benchjson.timers.clock import Clocks
 from benchjson.timers.gpu_guard import has_cuda_context
-from benchjson.timers.isolation import pad_heap, settle_imports
+from benchjson.timers.isolation import pad_heap, settle_imports, skip_type_versions
 
 
 class Channel:
@@ -175,6 +175,7 @@ class Loader:
             self._side.process = "worker"
         self._suites: dict[str, Suite | Failed] = {}
         self._padding: object = None
+        skip_type_versions()
 
     def prepare(self, request: Prepare) -> None:
         self._padding = pad_heap()
