@@ -25,7 +25,9 @@ from benchjson.running.rounds import Job, MeasureJob
 from benchjson.running.worker.measuring import Sampling
 from benchjson.running.worker.serve import loaded_versions
 from benchjson.sides.git import Checkout
+from benchjson.stats.evidence import log_ratio
 from benchjson.stats.stopping import Limits, ProcessStop
+from benchjson.stats.summary import IQR_PER_STDEV, quartiles
 from benchjson.suites.protocol import Reading, Skip, Target, Work
 from benchjson.timers import devices
 from benchjson.timers.clock import Clocks
@@ -37,6 +39,8 @@ AXIS = "name"
 
 # What the place of its code and data in memory can be worth to a call, however often it is timed.
 _LUCK, _LUCK_WITH_NEW_INPUTS = 0.02, 0.01
+# Where moving a call's temporaries changes its time, the place of its inputs will have too.
+_LUCK_PER_STDEV = 2.5
 _SECONDS_PER_COMPARISON = 1.0
 
 Function = Callable[..., Any]
@@ -154,7 +158,7 @@ class CallablePairs(RecordedPairs):
         base, *others = self._all
         self._name, self._now, self.random = name, setting.clocks.fast, random.Random()
         self.usual_budget = _SECONDS_PER_COMPARISON * len(others)
-        run = new_run_id()
+        self._renews_inputs, run = bool(setting.setup), new_run_id()
         metas = [_meta(run, side) for side in ("ref", "cmp")]
         super().__init__(self._plan(others), [base.planned({AXIS: base.name})] * len(others), metas)
 
@@ -164,12 +168,21 @@ class CallablePairs(RecordedPairs):
             pair = Pair(job.states, number, self.random, lambda: self._now() / 1e9)
             sides = {0: self._all[0], 1: self._all[job.number + 1]}
             self.add(job, pair.interleaved(sides))
+            if not self._renews_inputs:
+                self._allow_for_fixed_inputs(job)
             return True
 
         with contextlib.ExitStack() as stack:
             for one in self._all:
                 stack.callback(one.close)
             yield measure
+
+    def _allow_for_fixed_inputs(self, job: Job) -> None:
+        ref, cmp = (side[job.number] for side in self._sides)
+        figures = ([run.replicate.get("paired") for run in side.measured] for side in (ref, cmp))
+        q1, _, q3 = quartiles(sorted(map(log_ratio, *figures)))
+        for part in (*ref.parts, *cmp.parts):
+            part.figures[tags.SHARED_LUCK] = max(_LUCK, _LUCK_PER_STDEV * (q3 - q1) / IQR_PER_STDEV)
 
     def in_one_result(self) -> RunResult:
         """Each callable as a state. The baseline has the pairs of its longest comparison."""

@@ -112,6 +112,7 @@ def _t_interval(ratios: list[float], rate: float, luck: float, trimmed: float = 
     error = math.sqrt(squares / len(kept) / (len(kept) - 1))
     own, shared = (luck + error * critical_t(r, len(kept) - 1) for r in (ROW_ERROR_RATE, rate))
     reason = reasons.FEW_PAIRS if len(ratios) < FIRST_CHECK else reasons.PAIRS_VARY
+    reason = reasons.ONE_PROCESS if luck > own / 2 and len(ratios) >= FIRST_CHECK else reason
     interval = around_with_care(sum(kept) / len(kept), own, shared, reason)
     interval.pairs, interval.drift = ratios, luck
     return interval

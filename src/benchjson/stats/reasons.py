@@ -12,6 +12,7 @@ FEW_SAMPLES = "too few samples"
 FEW_REPLICATES = "processes disagree"
 FEW_PAIRS = "too few pairs"
 PAIRS_VARY = "pairs vary"
+ONE_PROCESS = "within the luck of one process"
 MACHINE_MOVED = "machine's speed changed"
 ONE_TICK = "one timer tick"
 SMALL_CHANGE = "below --min-change, beyond --same-within"
@@ -34,6 +35,7 @@ _REMEDIES = {
     **dict.fromkeys((FEW_SAMPLES, ONE_SAMPLE, NO_NOISE), "collect more samples ({samples})"),
     FEW_REPLICATES: "{processes}merge more runs, or use {ab}",
     **dict.fromkeys((FEW_PAIRS, PAIRS_VARY), "raise bench-ab --budget"),
+    ONE_PROCESS: "give ab a setup= that makes the inputs anew, or use bench-ab",
     MACHINE_MOVED: "interleave the sides with {ab}, which cancels that",
     ONE_TICK: "the timer cannot resolve it; give each call more work, or try --metric batch",
     SMALL_CHANGE: "widen --same-within to accept changes of this size",

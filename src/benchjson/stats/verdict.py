@@ -104,7 +104,7 @@ def _judge(
     change = after / before - 1 if log_change < LARGEST_LOG else math.exp(LARGEST_LOG)
     same_within = thresholds.same_within
     if same_within is None and pairs:
-        same_within = SAME_WITHIN_PAIRS + cmp.luck
+        same_within = min(SAME_WITHIN_PAIRS + cmp.luck, SAME_WITHIN)
     elif same_within is None:
         same_within = SAME_WITHIN_SEPARATE_CPU_RUNS if on_cpu else SAME_WITHIN
 
