@@ -1,15 +1,17 @@
 """Check CUDA timing on real hardware: python benchmarks/gpu_check.py
 
-Sets cold and batch times beside torch.profiler's kernel times and Triton's do_bench, then counts
-false alarms between repeated runs. Exits 1 if a target is missed. Needs 6 GB of GPU memory.
+Sets our times beside nvbench's and Triton's do_bench, with Nsight Compute as the reference. Then
+judges unchanged code. Exits 1 if a target is missed or cannot be checked.
 """
 
 import argparse
 import itertools
+import os
+import statistics
+import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -17,56 +19,94 @@ from _processes import ROOT, print_table
 
 sys.path.append(str(ROOT / "src"))  # so that this also runs uninstalled
 
-import torch
-
 import benchjson
 
-import gpu_workloads
+SUITE = Path(__file__).with_name("gpu_workloads.py")
+KERNEL, GPU = "bj/kernel/time/gpu/mean", "nv/cold/time/gpu/mean"
+LEAST_SECONDS = 20e-6  # Nsight Compute reads about 1 us high, which is too much below this
 
-CALLS = 30
-
-
-def profiled(call, flush):
-    """Mean seconds in the call's own kernels, with the L2 cache flushed before each or never."""
-    l2 = torch.empty(torch.cuda.get_device_properties(0).L2_cache_size, dtype=torch.uint8, device=0)
-    call()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
-        for _ in range(CALLS):
-            if flush:
-                l2.zero_()
-                torch.cuda.synchronize()
+NVBENCH = """
+import sys, torch, cuda.bench as bench, gpu_workloads
+def workload(state):
+    call = gpu_workloads.WORKLOADS[state.get_string("name")]()
+    torch.cuda.synchronize()
+    def launcher(launch):
+        with torch.cuda.stream(torch.cuda.ExternalStream(launch.get_stream().addressof())):
             call()
-        torch.cuda.synchronize()
-    own = [
-        e for e in trace.events() if e.device_type.name == "CUDA" and "FillFunctor" not in e.name
-    ]
-    return sum(event.device_time for event in own) / CALLS / 1e6
+    state.exec(launcher)
+bench.register(workload).add_string_axis("name", list(gpu_workloads.WORKLOADS))
+bench.run_all_benchmarks(["nvbench", "--timeout", "3", "--json", sys.argv[1]])
+"""
+DO_BENCH = """
+import triton.testing, gpu_workloads
+for name, make in gpu_workloads.WORKLOADS.items():
+    print(name, triton.testing.do_bench(make()) / 1e3)
+"""
 
 
-def is_close(ours, reference):
-    return abs(ours - reference) <= max(0.03 * reference, 2e-6)
+def timed(*arguments):
+    """What a new Python prints, or None if it fails; and its seconds, the imports included."""
+    start, path = time.perf_counter(), os.pathsep.join([str(SUITE.parent), str(ROOT / "src")])
+    env = os.environ | {"PYTHONPATH": path, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    done = subprocess.run([sys.executable, *arguments], env=env, capture_output=True, text=True)
+    if done.returncode:
+        print(f"A run failed: {done.stderr[-600:]}", file=sys.stderr)
+    return None if done.returncode else done.stdout, time.perf_counter() - start
 
 
-def accuracy_rows(run):
-    from triton.testing import do_bench
+def bench_run(path, benchmark, *flags):
+    return timed(ROOT / "scripts/bench-run", SUITE, "-b", benchmark, "-o", path, "--force", *flags)[1]
 
-    calls = [kernel(size, "cuda:0") for kernel, size in gpu_workloads.SIZES]
-    # Before the profiler, which slows launches from then on.
-    triton_times = [do_bench(call) / 1e3 for call in calls]
-    for row, call, triton in zip(run.tables[0].rows, calls, triton_times, strict=True):
-        cold, batch = (row.values[f"nv/{phase}/time/gpu/mean"] for phase in ("cold", "batch"))
-        flushed, warm = profiled(call, flush=True), profiled(call, flush=False)
-        checks = [
-            is_close(cold, flushed),
-            is_close(batch, warm),
-            abs(cold - flushed) <= abs(triton - flushed),
-        ]
-        times = [f"{seconds * 1e6:.2f}" for seconds in (flushed, cold, triton, warm, batch)]
-        yield [
-            "{kernel} {size}".format(**row.axes),
-            *times,
-            *("yes" if ok else "NO" for ok in checks),
-        ]
+
+def figures(path, tag, kernels=False):
+    """By the value of each state's first axis, and summed over its rows."""
+    found = Counter()
+    for table in benchjson.table(path, kernels=kernels).tables if path.exists() else ():
+        for row in (row for row in table.rows if tag in row.values):
+            found[next(iter(row.axes.values()))] += row.values[tag]
+    return found
+
+
+def accuracy(home, seconds):
+    bench_run(home / "ncu.json", "workload", "--counters", "--no-trace", "--processes", "1")
+    reference = figures(home / "ncu.json", "time", kernels=True)
+    _, seconds["nvbench"] = timed("-c", NVBENCH, home / "nvbench.json")
+    printed, seconds["do_bench"] = timed("-c", DO_BENCH)
+    tools = {
+        "bench-run": figures(home / "0.json", KERNEL),
+        "nvbench": figures(home / "nvbench.json", GPU),
+        "do_bench": {name: float(t) for name, t in map(str.split, (printed or "").splitlines())},
+    }
+    columns = [reference, *tools.values()]
+    rows = ([n, *(f"{own.get(n, 0) * 1e6:.1f}" for own in columns)] for n in tools["bench-run"])
+    print_table(["Microseconds", "Nsight Compute", *tools], rows)
+    for tool, own in tools.items():
+        far = [abs(own[n] / t - 1) for n, t in reference.items() if t >= LEAST_SECONDS and n in own]
+        middle, worst = (statistics.median(far), max(far)) if far else (None, None)
+        is_ours = tool == "bench-run"
+        yield f"{tool}: median distance", middle, 0.02 if is_ours else None
+        yield f"{tool}: worst distance", worst, 0.05 if is_ours else None
+        yield f"{tool}: seconds for a run", seconds[tool], 9 if is_ours else None
+
+
+def placement(home):
+    bench_run(home / "placed.json", "placed")
+    found = figures(home / "placed.json", KERNEL)
+    for way in ("side stream", "graph", "waits", "JAX"):
+        distance = abs(found[way] / found["plain"] - 1) if found[way] and found["plain"] else None
+        yield f"{way}: distance from one stream", distance, 0.05
+
+
+def verdicts(paths):
+    pairs = itertools.combinations(paths, 2)
+    counts = Counter(row.verdict for pair in pairs for row in benchjson.compare(*pair).rows)
+    yield "unchanged runs: share not SAME", 1 - counts["SAME"] / counts.total(), 0.1
+    yield "unchanged runs: share FAST or SLOW", (counts["FAST"] + counts["SLOW"]) / counts.total(), 0.01
+    start, sides = time.perf_counter(), {"ref_env": {"WHICH_SIDE": "0"}, "cmp_env": {"WHICH_SIDE": "1"}}
+    rows = benchjson.ab(SUITE, benchmarks=["workload"], **sides).rows
+    yield "bench-ab: seconds", time.perf_counter() - start, 20
+    widths = [(row.high - row.low) / 2 for row in rows if row.low is not None]
+    yield "bench-ab: half the median interval", statistics.median(widths), 0.007
 
 
 def main():
@@ -74,26 +114,21 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="where to keep the runs")
     args = parser.parse_args()
-    if not torch.cuda.is_available():
-        sys.exit("this check needs a GPU")
-    warnings.simplefilter("ignore", UserWarning)
+    if timed("-c", "import torch; assert torch.cuda.is_available(), 'no GPU'")[0] is None:
+        sys.exit("this check needs torch and a GPU")
     with tempfile.TemporaryDirectory() as scratch:
-        start = time.perf_counter()
-        paths = [(args.keep or Path(scratch)) / f"{number}.json" for number in range(args.runs)]
-        runs = [benchjson.run(gpu_workloads.__file__, output=path, force=True) for path in paths]
-        seconds = (time.perf_counter() - start) / args.runs
-        counts = Counter(
-            row.verdict
-            for pair in itertools.combinations(paths, 2)
-            for metric in ("gpu", "batch")
-            for row in benchjson.compare(*pair, metric=metric).rows
-        )
-    print(f"{torch.cuda.get_device_name()}; {runs[0].result.meta.benchjson.versions}\n")
-    rows = list(accuracy_rows(runs[0]))
-    header = ["Kernel", "Profiler, flushed (us)", "Cold", "do_bench", "Profiler, warm", "Batch"]
-    print_table([*header, "Cold close", "Batch close", "Closer than do_bench"], rows)
-    print(f"Repeated runs, cold and batch: {dict(counts)}. A run took {seconds:.0f} s.")
-    return int(any("NO" in row for row in rows) or counts["FAST"] + counts["SLOW"] > 0)
+        home = args.keep or Path(scratch)
+        paths = [home / f"{number}.json" for number in range(args.runs)]
+        seconds = {"bench-run": statistics.median(bench_run(path, "workload") for path in paths)}
+        checks = [*accuracy(home, seconds), *placement(home), *verdicts(paths)]
+    rows, missed = [], False
+    for name, value, most in checks:
+        is_met = most is None or (value is not None and value <= most)
+        shown = "unknown" if value is None else f"{value:.3g}"
+        rows.append([name, shown, most or "", "" if is_met else "MISSED"])
+        missed |= not is_met
+    print_table(["Figure", "Measured", "At most", ""], rows)
+    return int(missed)
 
 
 if __name__ == "__main__":

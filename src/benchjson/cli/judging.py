@@ -28,7 +28,7 @@ def add_thresholds(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         "--same-within",
         type=options.percent,
         metavar="PERCENT",
-        help="the widest SAME interval (default: 5; 10 for separate CPU runs)",
+        help="the widest SAME interval (default: 2 for pairs; else GPU 5, CPU 10)",
     )
     add("--config", metavar="FILE", help="thresholds (default: [tool.benchjson] in pyproject.toml)")
     return verdicts
