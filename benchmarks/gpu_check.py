@@ -55,7 +55,9 @@ def timed(*arguments):
 
 
 def bench_run(path, benchmark, *flags):
-    return timed(ROOT / "scripts/bench-run", SUITE, "-b", benchmark, "-o", path, "--force", *flags)[1]
+    return timed(ROOT / "scripts/bench-run", SUITE, "-b", benchmark, "-o", path, "--force", *flags)[
+        1
+    ]
 
 
 def figures(path, tag, kernels=False):
@@ -101,8 +103,15 @@ def verdicts(paths):
     pairs = itertools.combinations(paths, 2)
     counts = Counter(row.verdict for pair in pairs for row in benchjson.compare(*pair).rows)
     yield "unchanged runs: share not SAME", 1 - counts["SAME"] / counts.total(), 0.1
-    yield "unchanged runs: share FAST or SLOW", (counts["FAST"] + counts["SLOW"]) / counts.total(), 0.01
-    start, sides = time.perf_counter(), {"ref_env": {"WHICH_SIDE": "0"}, "cmp_env": {"WHICH_SIDE": "1"}}
+    yield (
+        "unchanged runs: share FAST or SLOW",
+        (counts["FAST"] + counts["SLOW"]) / counts.total(),
+        0.01,
+    )
+    start, sides = (
+        time.perf_counter(),
+        {"ref_env": {"WHICH_SIDE": "0"}, "cmp_env": {"WHICH_SIDE": "1"}},
+    )
     rows = benchjson.ab(SUITE, benchmarks=["workload"], **sides).rows
     yield "bench-ab: seconds", time.perf_counter() - start, 20
     widths = [(row.high - row.low) / 2 for row in rows if row.low is not None]

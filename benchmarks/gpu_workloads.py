@@ -79,7 +79,9 @@ def workload(state, name):
     state.exec(WORKLOADS[name]())
 
 
-@bj.benchmark(axes={"way": ["plain", "side stream", "graph", "waits", "JAX"]}, devices=["cuda"], isolate=True)
+@bj.benchmark(
+    axes={"way": ["plain", "side stream", "graph", "waits", "JAX"]}, devices=["cuda"], isolate=True
+)
 def placed(state, way):
     call, side = add(26), torch.cuda.Stream()
 
@@ -99,4 +101,6 @@ def placed(state, way):
         x, y = (jax.random.normal(jax.random.key(seed), (2**26,)) for seed in (0, 1))
         state.exec(lambda: (x + y).block_until_ready())
     else:
-        state.exec({"side stream": on_the_side, "waits": waits}.get(way, call), cuda_graph=way == "graph")
+        state.exec(
+            {"side stream": on_the_side, "waits": waits}.get(way, call), cuda_graph=way == "graph"
+        )

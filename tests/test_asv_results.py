@@ -206,3 +206,4 @@ def test_a_test_is_one_state_under_either_plugin():
         (1, "SAME"),
         (2, "SLOW"),
     ]
+    assert benchjson.history("ref.json", "cmp.json").states == 3

@@ -372,3 +372,21 @@ def test_timed_code_among_the_tests_is_each_sides_own(command):
     command(*ab, "-o", "ab")
     saw = [s["values"]["saw"] for f in ("ref", "cmp") for s in states_of(f"ab/{f}.json").values()]
     assert saw == ["old", "new"]
+
+
+def test_the_fixture_awaits_a_coroutine_and_gives_its_result(run):
+    write(
+        ini="filterwarnings = error",
+        test_a="""
+        async def work(n):
+            return n + 1
+
+        def test_function(benchmark):
+            assert benchmark(work, 1) == 2
+
+        def test_lambda(benchmark):
+            assert benchmark(lambda: work(1)) == 2
+        """,
+    )
+    states = run("test_a.py")
+    assert (len(states), reasons(states)) == (2, {})

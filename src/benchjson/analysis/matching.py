@@ -3,7 +3,7 @@
 import math
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -25,6 +25,7 @@ from benchjson.results.identity import (
 from benchjson.results.model import CPU_NAME, NO_GPU_NAME, Device
 from benchjson.results.observations import Observation, Observations
 from benchjson.results.pairs import FilePair
+from benchjson.results.view import Axes
 from benchjson.stats.summary import median
 
 Match = tuple[Observation | None, Observation | None]  # a state as ref and cmp have it
@@ -119,23 +120,26 @@ def _align_names(ref: Observations, cmp: Observations, warnings: list[str]) -> N
             for state in (*ref.states, *cmp.states):
                 state.axes = {name: value for name, value in state.axes.items() if name != "env"}
     elif "pytest-codspeed" in sources and len(sources) == 2:
-        _spell_out_ids(*sorted((ref, cmp), key=lambda side: side.harness != "pytest-codspeed"))
+        codspeed, other = sorted((ref, cmp), key=lambda side: side.harness != "pytest-codspeed")
+        for state, axes in axes_for_ids(codspeed.states, other.states, other.harness):
+            state.axes = axes
 
 
-def _spell_out_ids(codspeed: Observations, other: Observations) -> None:
+def axes_for_ids(
+    codspeed: Iterable[Observation], others: Iterable[Observation], harness: str
+) -> list[tuple[Observation, Axes]]:
     """CodSpeed records a test's id alone. It gets the axes of the one state that would have it."""
 
     def key(state: Observation) -> tuple[str, ...]:
         pieces = "-".join(map(str, state.axes.values())).split("-")
         # pytest-benchmark may write the parameters in another order than the id has them.
-        return state.benchmark, *(sorted(pieces) if other.harness == "pytest-benchmark" else pieces)
+        return state.benchmark, *(sorted(pieces) if harness == "pytest-benchmark" else pieces)
 
     ours, theirs = (
-        {key(own[0]): own[0] for own in grouped(side.states, key) if len(own) == 1}
-        for side in (codspeed, other)
+        {key(own[0]): own[0] for own in grouped(side, key) if len(own) == 1}
+        for side in (codspeed, others)
     )
-    for shared in ours.keys() & theirs.keys():
-        ours[shared].axes = theirs[shared].axes
+    return [(ours[shared], theirs[shared].axes) for shared in ours.keys() & theirs.keys()]
 
 
 def _note_unlike_runs(ref: Observations, cmp: Observations, warnings: list[str]) -> None:

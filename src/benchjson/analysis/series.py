@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from benchjson import deps
 from benchjson.analysis.direction import chosen_direction
+from benchjson.analysis.matching import axes_for_ids
 from benchjson.analysis.rules import Rules
 from benchjson.analysis.walltime import numbered
 from benchjson.errors import InputError, Warnings
@@ -190,6 +191,7 @@ def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> lis
     devices: Devices = {}
     ids = [join_devices(devices, run.file.devices) for run in runs]
     _keep_methods_apart(runs, warnings)
+    _spell_out_ids(runs)
 
     def on_shared_devices(position: int) -> Iterator[Followed]:
         for key, source, state in runs[position].states:
@@ -270,6 +272,21 @@ def _keep_methods_apart(runs: list[RunFigures], warnings: Warnings) -> None:
             )
     for run in runs if renamed else ():
         run.states = [renamed.get(id(followed), followed) for followed in run.states]
+
+
+def _spell_out_ids(runs: list[RunFigures]) -> None:
+    """CodSpeed's tests get the axes that they have in the latest run of another harness."""
+    by_ids = [run for run in runs if run.file.harness == "pytest-codspeed"]
+    latest = next((r for r in reversed(runs) if r.file.harness != "pytest-codspeed"), None)
+    for run in by_ids if latest else ():
+        assert latest
+        ours, theirs = ([state for *_, state in one.states] for one in (run, latest))
+        found = axes_for_ids(ours, theirs, latest.file.harness)
+        spelt = {id(state): replace(state, axes=axes) for state, axes in found}
+        run.states = [
+            (new.key, source, new) if (new := spelt.get(id(state))) else (key, source, state)
+            for key, source, state in run.states
+        ]
 
 
 def _device_names(devices: Devices) -> dict[DeviceId, str]:

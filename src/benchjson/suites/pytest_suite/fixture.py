@@ -11,6 +11,7 @@ from typing import Any
 
 from benchjson.errors import UsageError
 from benchjson.results import tags
+from benchjson.suites.awaiting import EventLoop, needs_awaiting
 from benchjson.suites.protocol import Declared, Reading, Work
 
 Function = Callable[..., Any]
@@ -145,6 +146,9 @@ class BenchmarkFixture:
                 work.before()
             start = time.perf_counter()
             result = call()
+            if needs_awaiting(result):  # a lambda that gives a coroutine
+                with contextlib.closing(EventLoop()) as loop:
+                    return loop.run(result)
             times.append(time.perf_counter() - start)
         self.stats = Stats(times[1:] or times)  # the first found the caches cold
         return result
