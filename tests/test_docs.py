@@ -18,6 +18,7 @@ from other_tools import one_of_each, save
 from suites import QUICK, git, suite
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 COMMANDS = ["ab", "bisect", "compare", "json", "plot", "report", "run", "table", "walltime"]
 # These need a GPU, a C++ build or other interpreters, so only their flags are checked.
 ELSEWHERE = re.compile(r"--devices cuda|--exec|--ref-python")
@@ -147,7 +148,7 @@ def test_command_lines(project, command, lines):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+    "page", [p for p in PAGES if blocks(p, "python") and p != TUTORIAL], ids=lambda page: page.name
 )
 def test_python_blocks(project, page):
     for code in blocks(page, "python"):
@@ -159,6 +160,25 @@ def test_python_blocks(project, page):
         else:
             shutil.copy("baseline.json", "before.json")
             exec(code, {})
+
+
+def test_the_tutorial_is_the_example_that_the_demo_runs():
+    library, benchmarks, edit, functions = blocks(TUTORIAL, "python")
+    shutil.copytree(ROOT / "examples" / "tutorial", ".", dirs_exist_ok=True)
+    assert Path("words.py").read_text() == library
+    assert Path("benchmarks/bench_words.py").read_text() == benchmarks
+    git("init", "-q"), git("add", "."), git("commit", "-qm", "Count words")
+    Path("words.py").write_text(library.replace('    return word.rstrip("s")\n', edit))
+    assert edit.split()[1] in (ROOT / "scripts" / "demo").read_text()
+    assert len(benchjson.ab("benchmarks", ref="HEAD", budget=0.01).rows) == 6
+    exec(functions, {})
+
+
+def test_the_gates_configuration(project):
+    [text] = blocks(ROOT / "docs" / "gate.md", "toml")
+    Path("pyproject.toml").write_text(text)
+    found = benchjson.compare("baseline.json", "baseline.json")
+    assert [metric.name for metric in found.metrics] == ["time", "memory"]
 
 
 def test_the_configuration_example(project):
