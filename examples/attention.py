@@ -1,4 +1,4 @@
-"""torch's attention against a hand-written one. docs/guide.md works through it."""
+"""torch's attention against a hand-written one. docs/tune.md works through it."""
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention

@@ -135,7 +135,7 @@ def test_every_call_gets_a_fresh_set_up_at_every_level(logged):
             def teardown(self, n): log("/class")
             def time_f(self, n):
                 log(f"call {n}")
-                open(os.environ["ASV_LOG"] + ".gc", "w").write(str(gc.isenabled()))
+                open(os.environ["ASV_LOG"] + ".gc", "a").write(f"{gc.isenabled()} ")
                 open("litter", "w").close()
                 return map(str, "lazy")
             time_f.setup = lambda n: log("method")
@@ -146,7 +146,7 @@ def test_every_call_gets_a_fresh_set_up_at_every_level(logged):
     once = ["module", "class", "method", "call 7", "/method", "/class", "/module"]
     assert len(logged()) > len(once)
     assert logged() == once * (len(logged()) // len(once))
-    assert Path(os.environ["ASV_LOG"] + ".gc").read_text() == "False"
+    assert set(Path(os.environ["ASV_LOG"] + ".gc").read_text().split()[1:6]) == {"False"}
     assert not Path("litter").exists()
 
 
@@ -163,7 +163,7 @@ def test_skips_and_failures():
         def time_broken(): raise NotImplementedError
         def peakmem_broken(): 1 / 0
         def timeraw_broken(): return "1 / 0"
-        async def time_never_run(): pass
+        def time_never_run(): yield
         def track_nan(): return float("nan")
         def track_text(): return "3"
         @skip_for_params([(1,)])
@@ -172,7 +172,7 @@ def test_skips_and_failures():
         """
     )
     reasons = {name: state.get("skip_reason") for name, state in states.items()}
-    assert "lazy coroutine" in reasons.pop("m.time_never_run")
+    assert "lazy generator" in reasons.pop("m.time_never_run")
     assert reasons == {
         "m.Absent.time_f": "no solver",
         "m.Absent.peakmem_f": "no solver",

@@ -145,7 +145,8 @@ def assert_whole(path="out.json"):
     found = states_of(path)
     assert [state["values"]["nv/python/Size"] for state in found.values()] == ["42"] * 6
     assert all(
-        sum("replicate" in t and "time" in t for t in s["values"]) == 2 for s in found.values()
+        sum("replicate" in t and "cpu_only/time" in t for t in s["values"]) == 2
+        for s in found.values()
     )
     assert benchjson.validate(path).valid and not benchjson.load(path).unfinished
 

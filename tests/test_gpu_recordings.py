@@ -34,16 +34,20 @@ class Replay(Gpu):
             process = next(processes)
             series, records = process["workloads"][name], process["records"][name][0]
             times = {how: itertools.cycle(series[f"busy/{how}"]) for how in ("read", "write")}
-            state.exec(lambda: self.play(records, next(times[self.flushed]), series["launch_ns"]))
+            busy = statistics.mean(series["busy/read"])
+            # The recorded blocker was not checked, so in one process the events hold the launch.
+            idle = min(statistics.median(series["events/read"]) - self.EVENT - busy, busy / 2 + 5e3)
+            launch = series["launch_ns"]
+            state.exec(lambda: self.play(records, next(times[self.flushed]), idle, launch))
 
         return function
 
-    def play(self, records, busy, launch):
-        scale, reached = busy / sum(end - start for start, end, *_ in records), records[0][0]
+    def play(self, records, busy, idle, launch):
+        """The time that the events had beyond the kernels goes into equal gaps."""
+        scale, count = busy / sum(end - start for start, end, *_ in records), len(records)
         for start, end, name, stream in records:
-            seconds, host = (end - start) * scale / 1e9, launch / len(records) / 1e9
-            self.launch(seconds, host, stream, name, gap=max(start - reached, 0))
-            reached = end
+            seconds, gap = (end - start) * scale / 1e9, round(max(idle, 0) / count)
+            self.launch(seconds, launch / count / 1e9, stream, name, gap=gap)
 
 
 @pytest.fixture(scope="module")
