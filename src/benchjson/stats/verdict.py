@@ -27,6 +27,7 @@ SAME_WITHIN_PAIRS = 0.02
 SAME_WITHIN_SEPARATE_CPU_RUNS = 0.10
 
 _RUNS_THAT_SHOW_DRIFT = 3
+_REPLICATES_THAT_SHOW_SPREAD = 5
 
 
 class Thresholds(Struct, frozen=True):
@@ -157,6 +158,9 @@ def _replicated_interval(
     half_width = replicated.welch_half_width(before, after, context.rows)
     if runs >= _RUNS_THAT_SHOW_DRIFT:
         return single_run_interval(ref, cmp, change, context, MeasuredDrift(half_width, runs))
+    if ref.behaviour == "gpu" and min(len(before), len(after)) >= _REPLICATES_THAT_SHOW_SPREAD:
+        # The samples' noise only stands in for how far processes differ, which is now known.
+        ref, cmp = (replace(side, noise=0.0) for side in (ref, cmp))
     interval = single_run_interval(ref, cmp, change, context)
     own = replicated.welch_half_width(before, after, 1) if ref.behaviour == "gpu" else half_width
     spread = around_with_care(change, own, half_width, reasons.FEW_REPLICATES)
