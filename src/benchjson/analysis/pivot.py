@@ -145,7 +145,7 @@ def pivot_tables(
 ) -> list[PivotTable]:
     items = selection.keep(list(_items(files)), lambda item: item.state.filtered_by)
     _check_names(layout, items)
-    baseline = None if layout.baseline is None else _find_baseline(layout, items)
+    baseline = None if layout.baseline is None else find_baseline(layout, (i.where for i in items))
     if baseline and baseline.name not in layout.named:
         layout.columns.append(baseline.name)
 
@@ -189,12 +189,12 @@ def _check_names(layout: Layout, items: list[_Item]) -> None:
             raise UsageError(f"{name!r} is named twice; give it to --rows, --columns or --group")
 
 
-def _find_baseline(layout: Layout, items: list[_Item]) -> AxisSpec:
+def find_baseline(layout: Layout, places: Iterable[Axes]) -> AxisSpec:
     """VALUE, looked for in the columns first, or NAME=VALUE."""
     text = layout.baseline or ""
     values: dict[str, dict[str | int | float, None]] = {}
-    for item in items:
-        for name, value in item.where.items():
+    for where in places:
+        for name, value in where.items():
             values.setdefault(name, {})[value] = None
     name, _, value = text.partition("=")
     others = [name for name in values if name not in layout.named and len(values[name]) > 1]
@@ -203,7 +203,7 @@ def _find_baseline(layout: Layout, items: list[_Item]) -> AxisSpec:
     ]
     choices.append([exact_spec(name, value)] if name in values else [])
     for specs in choices:
-        found = [spec for spec in specs if any(_is(spec, v) for v in values[spec.name])]
+        found = [spec for spec in specs if any(is_baseline(spec, v) for v in values[spec.name])]
         if len(found) > 1:
             raise UsageError(
                 f"--baseline {text!r} is a value of {some_of(s.name for s in found)}; "
@@ -217,7 +217,7 @@ def _find_baseline(layout: Layout, items: list[_Item]) -> AxisSpec:
     )
 
 
-def _is(spec: AxisSpec, value: str | int | float | None) -> bool:
+def is_baseline(spec: AxisSpec, value: str | int | float | None) -> bool:
     if spec.name == FILE and spec.texts[0].replace("\\", "/").endswith(f"/{value}"):
         return True  # the path as it was typed
     return value is not None and spec.matches(value)
@@ -275,7 +275,7 @@ def _table(
         bases = {
             setting: item.state.estimate
             for setting, item in zip(settings, items, strict=True)
-            if _is(baseline, item.where.get(baseline.name))
+            if is_baseline(baseline, item.where.get(baseline.name))
         }
         for setting, item, cell in zip(settings, items, cells, strict=True):
             _add_speedup(cell, item.state.estimate, bases.get(setting), table.higher_is_better)
