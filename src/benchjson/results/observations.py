@@ -54,6 +54,7 @@ class Observation(Struct, gc=False):
     sampled: str = ""  # the series whose samples the sidecar holds
     stamps: Sidecar | None = None
     spread: float | None = None  # IQR / median
+    quartiles: Sequence[float | None] = ()  # the first and third, of the time behind `estimate`
     exit_codes: str = "0"  # of a command that was timed whatever they were
     memory_estimated: bool = False  # its peak comes from the resident set
 
@@ -104,6 +105,7 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
     sources = [(source, source.statistics[0][1], tags_of(source)) for source in metric.sources]
     key_of, with_evidence = KeyCounter(), detail != "figures"
     for_drawing = detail == "samples"
+    timings = {source.name: source.timings[0] for source in metric.sources if source.time_power}
     for index, benchmark, views in benchmark_views(path, result):
         name, pow2 = benchmark.name, pow2_axes(benchmark)
         for view in views:
@@ -142,6 +144,8 @@ def observe(metric: Metric, detail: Detail, path: str, result: Result[Any]) -> O
                     file.lost_sidecars += bool(state.sidecar and state.sidecar.path is None)
             if for_drawing:
                 state.stamps = find_sidecar(view, tags.SAMPLE_STAMPS)
+                if state.estimate and (timed_by := timings.get(state.estimate.source)):
+                    state.quartiles = view.numbers([f"{timed_by}/q1", f"{timed_by}/q3"])
             elif detail == "spread":
                 state.spread = relative_iqr(view)
             file.states.append(state)
