@@ -46,10 +46,10 @@ def test_scaling_overlays_files_on_log_scales():
     (figure,) = benchjson.plot(suite("a.json"), suite("b.json", factor=2), kind="scaling").figures
     (axes,) = figure.axes
     assert (axes.get_xscale(), axes.get_yscale(), axes.get_xlabel()) == ("log", "log", "N")
-    assert "(µs)" in axes.get_ylabel()
+    assert [label.get_text() for label in axes.get_yticklabels()][:2] == ["1 us", "2 us"]
     lines = {line.get_label(): list(line.get_ydata()) for line in axes.lines}
     assert len(lines) == len(axes.collections) == 4
-    assert lines["T=type1 · b.json"] == pytest.approx([4, 16, 64])
+    assert lines["T=type1 · b.json"] == pytest.approx([4e-6, 16e-6, 64e-6])
 
 
 def test_change_is_sorted_worst_first(pair):
@@ -61,7 +61,7 @@ def test_change_is_sorted_worst_first(pair):
 
 def test_bandwidth_is_a_share_of_the_peak():
     (figure,) = benchjson.plot(suite("a.json", kinds=1), kind="bandwidth").figures
-    assert [bar.get_width() for bar in figure.axes[0].patches] == pytest.approx([10, 20, 30])
+    assert [bar.get_width() for bar in figure.axes[0].patches] == pytest.approx([0.1, 0.2, 0.3])
 
 
 def test_the_kind_fits_the_input():
@@ -70,7 +70,7 @@ def test_the_kind_fits_the_input():
     assert benchjson.plot("a.json", suite("c.json", label="other")).kind == "scaling"
     assert benchjson.plot(suite("d.json", sizes=1)).kind == "histogram"
     (figure,) = benchjson.plot(write(Path("e.json"), single(gpu(2e-3)))).figures
-    assert figure.axes[0].patches[0].get_width() == 2
+    assert figure.axes[0].patches[0].get_width() == 2e-3
 
 
 def test_zipped_axes_become_bars():
@@ -91,7 +91,9 @@ def assert_nothing_overlaps(figure):
     assert not any(a.overlaps(b) for a, b in itertools.combinations(panels, 2))
 
 
-@pytest.mark.parametrize("kind", ["scaling", "change", "bandwidth", "walltime", "histogram"])
+@pytest.mark.parametrize(
+    "kind", ["scaling", "change", "bandwidth", "walltime", "histogram", "speedup"]
+)
 @pytest.mark.parametrize(("kinds", "sizes"), [(1, 2), (50, 10)])
 def test_readable_at_2_states_and_at_500(monkeypatch, kind, kinds, sizes):
     monkeypatch.setattr("benchjson.render.plots.output.MAX_PAGES", 1)  # pages are alike, and slow
@@ -127,6 +129,15 @@ def test_names_stay_text(command):
         ("--kind walltime", "records no walltime"),
         ("--kind bandwidth", "bandwidth"),
         ("--kind change", "two paths"),
+        ("--kind speedup", "--baseline"),
+        ("--baseline 7", "no value here"),
+        ("--baseline N=1", "no state differs"),
+        ("--kind scaling --baseline 1", "--kind speedup"),
+        ("--kind heatmap", "two axes"),
+        ("--kind roofline", "state.count"),
+        ("--series M", "choose from: file, benchmark, device, N"),
+        ("--series N --panels N", "named twice"),
+        ("--kind walltime --series N", "do not apply"),
         ("--along M", "the axes are: N"),
         ("-o a.jpg", ".png, .svg or .pdf"),
         ("-o a.json/x.png", "cannot write"),

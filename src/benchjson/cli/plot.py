@@ -13,6 +13,7 @@ Draw results. The paths of the files written go to stdout."""
 _EXAMPLES = """\
   bench-plot run.json -o scaling.png
   bench-plot before.json after.json -o change.svg
+  bench-plot before.json after.json --kind speedup --title 'After the rewrite'
   bench-plot before.json after.json --kind histogram -a 'N[pow2]=20' --dark
 """
 
@@ -28,16 +29,29 @@ def _parser() -> argparse.ArgumentParser:
     add = group.add_argument
     add(
         "--kind",
-        choices=["scaling", "change", "histogram", "bandwidth", "walltime", "timeline", "history"],
-        help="default: the one that fits the input",
+        choices=[
+            *("scaling", "speedup", "heatmap", "roofline", "change"),
+            *("histogram", "bandwidth", "walltime", "timeline", "history"),
+        ],
+        metavar="KIND",
+        help="%(choices)s (default: the one that fits the input)",
     )
     add("-o", "--output", metavar="FILE", help="a PNG, SVG or PDF (default: open a window)")
     options.add_metric(group)
-    add("--along", "--plot-along", metavar="AXIS", help="scaling: the x axis")
+    add("--along", "--plot-along", metavar="AXIS", help="the x axis")
+    for flag, text in (("--series", "a line"), ("--panels", "a panel")):
+        text += " for each value of these axes, or of file, benchmark or device"
+        add(flag, metavar="NAMES", type=_names, action="extend", default=[], help=text)
+    add("--baseline", metavar="VALUE", help="speedup, heatmap: an axis's value, or a file")
+    add("--title", metavar="TEXT", help="a title for each page")
     add("--by", choices=["file", "benchmark", "state", "axis"], help="walltime: what a bar is")
     add("--ignore-devices", action="store_true", help="change: compare across different hardware")
     add("--dark", action="store_true", help="draw on a dark background")
     return parser
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _plot(args: argparse.Namespace, console: Console) -> int:

@@ -3,17 +3,15 @@
 import heapq
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from benchjson.analysis.panels import chunks
 from benchjson.render.escape import visible
-
-Item = TypeVar("Item")
 
 # Okabe and Ito's palette, which stays distinct with every common form of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -76,14 +74,32 @@ def grid_pages(
 
 def add_axes(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
     """In inches from the top left."""
-    across, down = figure.get_size_inches()
+    across, down = figure.bbox.width / figure.dpi, figure.bbox.height / figure.dpi
     return figure.add_axes(
         (left / across, 1 - (top + height) / down, width / across, height / down)
     )
 
 
 def add_title(figure: Figure, title: str) -> None:
-    figure.suptitle(title, fontsize=10, y=1 - 0.08 / figure.get_figheight())
+    figure.suptitle(title, fontsize=10, y=1 - 0.08 * figure.dpi / figure.bbox.height)
+
+
+def titled(page: Page, title: str) -> Page:
+    """The page, made taller by the user's title."""
+    width, height = page.size
+    text = wrap(title, width * 0.72)
+    extra = 0.12 + 0.22 * (text.count("\n") + 1)
+
+    def draw(figure: Figure) -> None:
+        body: Any = figure
+        top: dict[str, Any] = {}
+        if page.has_margins:
+            body = figure.add_subfigure(figure.add_gridspec(2, 1, height_ratios=(extra, height))[1])
+            top = {"y": 1 - 0.1 / (height + extra)}
+        figure.suptitle(text, fontsize=12, fontweight="bold", **top)
+        page.draw(body)
+
+    return Page((width, height + extra), draw, page.has_margins)
 
 
 def inches_wide(texts: Sequence[str], points: float) -> float:
@@ -92,12 +108,6 @@ def inches_wide(texts: Sequence[str], points: float) -> float:
     longest = heapq.nlargest(5, texts, key=len)
     widths = (text_to_path.get_text_width_height_descent(t, font, ismath=False)[0] for t in longest)
     return 1.08 * max(widths) / 72
-
-
-def chunks(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
-    """The fewest pieces of at most `most` items, as even as they can be."""
-    size = -(-len(items) // -(-len(items) // most)) if items else 1
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def wrap(text: str, inches: float, lines: int = 3) -> str:
@@ -114,14 +124,3 @@ def wrap(text: str, inches: float, lines: int = 3) -> str:
 def shorten(text: str, most: int) -> str:
     text = visible(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
-
-
-def label_decades(axis: Any, span: float) -> None:
-    """For a log axis that spans this ratio. The default labels need mathtext, which is off."""
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 100 else (1,), numticks=8))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
-def with_unit(label: str, symbol: str) -> str:
-    return f"{label} ({symbol.replace('us', 'µs')})" if symbol else label

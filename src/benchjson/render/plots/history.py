@@ -10,7 +10,7 @@ from benchjson.analysis.series import Series
 from benchjson.render import units
 from benchjson.render.history import series_name, short_name, step_cause
 from benchjson.render.labels import metric_label
-from benchjson.render.plots import canvas
+from benchjson.render.plots import canvas, ticks
 
 PANELS_PER_PAGE = 8
 _PANEL = (6.2, 2.7)
@@ -23,12 +23,11 @@ def history_pages(runs: list[RunLabel], series: list[Series]) -> list[canvas.Pag
 
 
 def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
-    size, symbol = units.choose_scale(float(series.values.min()), series.unit)
-    axes.plot(series.runs, series.values / size, ".", color=canvas.BLUE, markersize=4)
+    axes.plot(series.runs, series.values, ".", color=canvas.BLUE, markersize=4)
     edges = [0, *series.positions, len(series.values)]
     for level, (start, end) in zip(series.levels, pairwise(edges), strict=True):
         span = series.runs[start] - 0.5, series.runs[end - 1] + 0.5
-        axes.plot(span, [level / size] * 2, color=canvas.GREY, linewidth=1.5)
+        axes.plot(span, [level] * 2, color=canvas.GREY, linewidth=1.5)
     for position, step in zip(series.positions, series.steps, strict=True):
         color = canvas.VERMILION if step.verdict == "SLOW" else canvas.GREEN
         color = canvas.GREY if step.machine else color
@@ -51,13 +50,14 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
     low, high = axes.get_ylim()
     axes.set_ylim(low, high + (high - low) * (0.25 if series.steps else 0))
     axes.set_xlim(-1, len(runs))
-    ticks = sorted({int((n + 0.5) * len(runs) / _TICKS) for n in range(_TICKS)})
+    named = sorted({int((n + 0.5) * len(runs) / _TICKS) for n in range(_TICKS)})
     names = [
         canvas.shorten(short_name(runs[n].commit, runs[n].file, runs[n].uncommitted), 18)
-        for n in ticks
+        for n in named
     ]
-    axes.set_xticks(ticks, names)
-    axes.set_ylabel(canvas.with_unit(metric_label(series.metric, series.statistic), symbol))
+    axes.set_xticks(named, names)
+    ticks.label_quantities(axes.yaxis, series.unit, 6)
+    axes.set_ylabel(canvas.wrap(metric_label(series.metric, series.statistic), 2.2))
     axes.set_title(
         canvas.wrap(f"{series_name(series)} · {series.device}", _PANEL[0] - 0.8, 2), loc="left"
     )

@@ -6,12 +6,15 @@ from operator import attrgetter
 
 from benchjson.analysis.comparison import Comparison
 from benchjson.analysis.history import History, harm
-from benchjson.analysis.plotted import sweep_axis, with_samples, with_stamps
+from benchjson.analysis.panels import Arrangement
+from benchjson.analysis.plotted import marks_of, sweep_axis, with_samples, with_stamps
+from benchjson.analysis.ratios import Ratios, as_speedup
 from benchjson.analysis.series import Series
 from benchjson.analysis.walltime import WalltimeBy, longest
 from benchjson.errors import InputError, NothingToCompareError, Warnings, some_of
 from benchjson.render.plots import rows
 from benchjson.render.plots.canvas import Page
+from benchjson.render.plots.heatmap import heatmap_pages
 from benchjson.render.plots.history import PANELS_PER_PAGE, history_pages
 from benchjson.render.plots.output import MAX_PAGES, Documents
 from benchjson.render.plots.samples import histogram_pages, timeline_pages
@@ -37,17 +40,23 @@ def fitting_kind(points: list[Observation]) -> str:
 
 
 def state_documents(
-    kind: str, points: list[Observation], along: str | None, output: str | None
+    kind: str,
+    points: list[Observation],
+    chosen: Arrangement,
+    output: str | None,
+    warnings: Warnings,
 ) -> Documents:
+    if kind == "heatmap":
+        return {output: heatmap_pages(marks_of(points), chosen, None, warnings)}
     if kind == "bandwidth":
         if shares := [point for point in points if point.measured.source == tags.UTILIZATION]:
-            return {output: rows.bar_pages(shares)}
+            return {output: rows.bar_pages(marks_of(shares), chosen)}
         raise InputError(
             "no device states its peak bandwidth; try --kind scaling --metric bandwidth"
         )
     if kind == "histogram":
         if states := with_samples(points):
-            return {output: histogram_pages(states)}
+            return {output: histogram_pages([p for own in states for p in own], chosen)}
         raise InputError(
             "no selected state has its samples; write them with --jsonbin, keep each "
             ".json-bin folder beside its JSON, or try --kind scaling"
@@ -62,9 +71,17 @@ def state_documents(
     devices = list(dict.fromkeys(point.device_id for point in points))
 
     def path_of(point: Observation) -> str | None:
-        return output and _fill(output, point, along, devices.index(point.device_id))
+        return output and _fill(output, point, chosen.along, devices.index(point.device_id))
 
-    return {path_of(own[0]): scaling_pages(own, along) for own in grouped(points, path_of)}
+    return {
+        path_of(own[0]): scaling_pages(marks_of(own), chosen) for own in grouped(points, path_of)
+    }
+
+
+def ratio_pages(kind: str, ratios: Ratios, chosen: Arrangement, warnings: Warnings) -> list[Page]:
+    if kind == "heatmap":
+        return heatmap_pages(ratios.marks, chosen, ratios.baseline, warnings)
+    return scaling_pages(list(map(as_speedup, ratios.marks)), chosen, ratios.baseline)
 
 
 def comparison_pages(comparison: Comparison, warnings: Warnings) -> list[Page]:

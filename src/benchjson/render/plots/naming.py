@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from benchjson.analysis.comparison import Row
+from benchjson.analysis.panels import Mark
+from benchjson.analysis.plotted import BELOW_QUARTILES
 from benchjson.render.labels import axis_columns, metric_label
 from benchjson.results.headline import headline
 from benchjson.results.observations import Observation
-from benchjson.results.view import positive
 
 Parts = dict[tuple[str, str], str]  # (kind of part, axis name): text
 
@@ -35,9 +36,13 @@ def state_parts(
     return parts
 
 
+def shared_parts(parts: Sequence[Parts]) -> Parts:
+    return {key: text for key, text in parts[0].items() if all(p.get(key) == text for p in parts)}
+
+
 def split_shared(parts: Sequence[Parts]) -> tuple[str, list[str]]:
     """The text that every item shares, and what is left of each."""
-    shared = {key: text for key, text in parts[0].items() if all(p.get(key) == text for p in parts)}
+    shared = shared_parts(parts)
     return _join(shared), [_join({k: t for k, t in p.items() if k not in shared}) for p in parts]
 
 
@@ -54,6 +59,14 @@ def headline_label(points: Iterable[Observation]) -> str:
     return " or ".join(dict.fromkeys(labels))
 
 
-def stdev_share(point: Observation) -> float:
-    """Of its value, for a band or a line around it, which must stay above zero."""
-    return min(positive(point.measured.noise) or 0.0, 0.9)
+def band_label(marks: Iterable[Mark]) -> str:
+    """What the bands span; empty if there are none."""
+
+    def span(mark: Mark) -> str:
+        if mark.verdict:
+            return "the verdict's interval"
+        if headline(mark.point.measured) in BELOW_QUARTILES:
+            return "out to the 75th percentile of the time"
+        return "the middle half of the samples"
+
+    return " or ".join(dict.fromkeys(span(mark) for mark in marks if mark.band))

@@ -2,36 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
-from operator import attrgetter
+from itertools import cycle
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
 from benchjson.analysis.comparison import Comparison, Row
+from benchjson.analysis.panels import Arrangement, Mark, chunks, families, place, split_panels
 from benchjson.analysis.walltime import WalltimeBy
 from benchjson.render import units
 from benchjson.render.labels import metric_label, verdict_word
-from benchjson.render.plots import canvas
+from benchjson.render.plots import canvas, ticks
 from benchjson.render.plots.canvas import Page
 from benchjson.render.plots.naming import (
     Parts,
+    band_label,
     headline_label,
     split_shared,
     state_parts,
-    stdev_share,
 )
 from benchjson.render.walltime import PHASE_HEADERS
 from benchjson.results import tags
-from benchjson.results.identity import grouped
-from benchjson.results.observations import Observation
+from benchjson.results.view import positive
 
 ROWS_PER_PAGE = 50
 
 _LONGEST_LABEL = 120
 _LABEL_POINTS = 8.5
+_INTERVAL_ROOM = 2  # times beyond the furthest change; a wider interval runs off the edge
 _AXES_INCHES, _ROW_INCHES = 6.8, 0.2
 # Shape repeats what colour says, for print and for colour-blind readers.
 _VERDICT_STYLES = {
@@ -48,19 +48,33 @@ def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
     rows = sorted(rows, key=lambda row: (1 if is_higher(row) else -1) * (row.change or 0.0))
     metrics = sorted({metric_label(row.metric or "", row.statistic) for row in rows})
     better = " or ".join(sorted({"higher" if is_higher(row) else "lower" for row in rows}))
+    ratios = [1.0, *filter(positive, (1 + (row.change or 0.0) for row in rows))]
+    least, most = min(ratios) / _INTERVAL_ROOM, max(ratios) * _INTERVAL_ROOM
+    ends = (1 + end for row in rows for end in (row.low, row.high) if end is not None)
+    ratios += [min(max(end, least), most) for end in ends if end == end]
+    # A fall to zero has no place on a ratio scale, so it is drawn at the edge and named.
+    vanished = any((row.change or 0.0) <= -1 for row in rows)
+    limits = ticks.log_limits([*ratios, least] if vanished else ratios, 0.04)
+
+    def at(change: float | None) -> float:
+        return min(max(1 + (change or 0.0), limits[0]), limits[1])
 
     def draw(axes: Axes, span: range) -> None:
+        axes.set(xscale="log", xlim=limits)
         for verdict, (color, marker) in _VERDICT_STYLES.items():
             group = [(y, rows[y]) for y in span if rows[y].verdict == verdict]
-            if bounded := [(y, r.low, r.high) for y, r in group if r.low is not None]:
+            if bounded := [(y, at(r.low), at(r.high)) for y, r in group if r.low is not None]:
                 axes.hlines(*zip(*bounded, strict=True), color=color, linewidth=1.6)
             if group:
-                changes = [row.change or 0.0 for _, row in group]
+                xs, ys = [at(row.change) for _, row in group], [y for y, _ in group]
                 word = " or ".join(dict.fromkeys(verdict_word(row) for _, row in group))
-                axes.plot(changes, [y for y, _ in group], marker, color=color, ms=5, label=word)
-        axes.axvline(0, color=canvas.GREY, linewidth=0.8, zorder=1)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(x * 100, 6):+g}%"))
-        axes.set_xlabel(canvas.wrap(f"Change in {' or '.join(metrics)} (%); {better} is better", 6))
+                axes.plot(xs, ys, marker, color=color, ms=5, label=word, clip_on=False)
+        for y in span:
+            if (change := rows[y].change or 0.0) <= -1:
+                axes.text(limits[0], y, f"  {change:+.0%}", size=8, va="bottom")
+        axes.axvline(1, color=canvas.GREY, linewidth=0.8, zorder=1)
+        ticks.label_ratios(axes.xaxis, as_change=True)
+        axes.set_xlabel(canvas.wrap(f"Change in {' or '.join(metrics)}; {better} is better", 6))
 
     parts = state_parts(rows)
     if len(comparison.metrics) > 1:
@@ -70,32 +84,40 @@ def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
     return _pages(f"{comparison.cmp} against {comparison.ref}", parts, draw)
 
 
-def bar_pages(points: list[Observation]) -> list[Page]:
-    """A bar per point, with its noise. All points have one metric."""
-    points = list(chain(*grouped(points, attrgetter("key"))))  # a state's runs go side by side
-    first = points[0]
-    runs = list(dict.fromkeys(point.file for point in points))
-    label = headline_label(points)
+def bar_pages(marks: list[Mark], chosen: Arrangement, baseline: str | None = None) -> list[Page]:
+    """A bar per mark, those compared side by side. With a `baseline`, the marks are speed-ups."""
+    panels = [p for own in families(marks, chosen) for p in split_panels(own, chosen, None)]
+    marks = [mark for panel in panels for mark in panel.marks]
+    places = [(panel.series, place(mark.point)) for panel in panels for mark in panel.marks]
+    keys = [tuple(map(own.get, series)) for series, own in places]
+    colours = dict(zip(dict.fromkeys(keys), cycle(canvas.PALETTE)))
+    points = [mark.point for mark in marks]
+    first, label, band = points[0].measured, headline_label(points), band_label(marks)
+    label = label if baseline is None else f"speed-up over {baseline}, by {label}"
+    start = 0 if baseline is None else 1
 
     def draw(axes: Axes, span: range) -> None:
-        shown = [points[y] for y in span]
-        size, symbol = units.choose_scale(max(point.value for point in shown), first.measured.unit)
-        values = [point.value / size for point in shown]
-        bars = axes.barh(
-            span,
-            values,
-            0.7,
-            xerr=[abs(v) * stdev_share(p) for v, p in zip(values, shown, strict=True)],
-            color=[canvas.PALETTE[runs.index(p.file) % len(canvas.PALETTE)] for p in shown],
-            ecolor=canvas.GREY,
-        )
-        texts = [units.format_quantity(point.value, point.measured.unit) for point in shown]
-        axes.bar_label(bars, texts, padding=3, fontsize=8)
+        values = [marks[y].value for y in span]
+        widths = [value - start for value in values]
+        axes.barh(span, widths, 0.7, left=start, color=[colours[keys[y]] for y in span])
+        if bands := [(y, *own) for y in span if (own := marks[y].band)]:
+            axes.hlines(*zip(*bands, strict=True), color=rcParams["text.color"], linewidth=1)
+        for y, value in zip(span, values, strict=True):
+            text = ticks.times(value, 3) if start else ticks.quantity(value, first.unit, 4)
+            end = max(start, value, *(marks[y].band or ()))
+            axes.text(end, y, f" {text}", va="center", size=8, clip_on=True)
         axes.margins(x=0.2)
-        if first.measured.source == tags.UTILIZATION:
-            axes.axvline(100, color=canvas.VERMILION, linewidth=1, linestyle="--", label="peak")
-            axes.set_xlim(0, max(100, *values) * 1.15)
-        axes.set_xlabel(canvas.wrap(canvas.with_unit(label, symbol) + "; lines show ±1 stdev", 6))
+        if start:
+            ends = [end for mark in marks for end in (mark.value, *(mark.band or ()))]
+            axes.set(xscale="log", xlim=ticks.log_limits([1.0, *ends], 0.12))
+            axes.axvline(1, color=canvas.GREY, linewidth=0.8)
+            ticks.label_ratios(axes.xaxis)
+        else:
+            ticks.label_quantities(axes.xaxis, first.unit)
+        if first.source == tags.UTILIZATION and not start:
+            axes.axvline(1, color=canvas.VERMILION, linewidth=1, linestyle="--", label="peak")
+            axes.set_xlim(0, max(1, *values) * 1.15)
+        axes.set_xlabel(canvas.wrap(label + (band and f"; lines: {band}"), 6.6))
 
     return _pages("", state_parts(points), draw)
 
@@ -104,19 +126,17 @@ def walltime_pages(report: WalltimeBy) -> list[Page]:
     rows = report.rows
 
     def draw(axes: Axes, span: range) -> None:
-        size, symbol = units.choose_scale(rows[span[0]].times.walltime, "s")
         ends = [0.0] * len(span)
         for (field, name), color in zip(PHASE_HEADERS.items(), canvas.PALETTE, strict=False):
             if getattr(report.total, field):
-                widths = [getattr(rows[y].times, field) / size for y in span]
+                widths = [getattr(rows[y].times, field) for y in span]
                 axes.barh(span, widths, 0.7, left=ends, color=color, label=name)
                 ends = [end + width for end, width in zip(ends, widths, strict=True)]
         for y, end in zip(span, ends, strict=True):
             axes.text(end, y, f" {units.format_percent(rows[y].share)}", va="center", fontsize=8)
         axes.set_xlim(0, max(ends) * 1.13)
-        axes.set_xlabel(
-            canvas.with_unit("Walltime", symbol) + "; labels show the share of the total"
-        )
+        ticks.label_quantities(axes.xaxis, "s")
+        axes.set_xlabel("Walltime; labels show the share of the total")
 
     parts: list[Parts] = [
         {
@@ -164,9 +184,7 @@ def _pages(heading: str, parts: Sequence[Parts], draw: Callable[[Axes, range], N
         if axes.get_legend_handles_labels()[0]:
             figure.legend(loc="lower right", ncols=5)
 
-    spans = [
-        range(span[0], span[-1] + 1) for span in canvas.chunks(range(len(labels)), ROWS_PER_PAGE)
-    ]
+    spans = [range(span[0], span[-1] + 1) for span in chunks(range(len(labels)), ROWS_PER_PAGE)]
     return [
         Page(
             (width, top + _ROW_INCHES * (len(span) + 3) + 0.9),
