@@ -245,7 +245,8 @@ def test_a_renamed_result_keeps_its_own_samples():
     Path("run.json-bin").rename("old.json-bin")
     sidecar(Path("run.json"), [5.0] * 5)
     (figure,) = benchjson.plot("old.json", kind="histogram").figures
-    assert figure.axes[0].get_xlabel() == "GPU time (ms)"
+    assert figure.axes[0].get_xlabel() == "GPU time"
+    assert figure.axes[0].get_xlim()[1] < 1
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ COMMANDS = [
 ]
 PLOTS = [
     f"plot bad.json --kind {kind} -o out.svg"
-    for kind in ("scaling", "histogram", "walltime", "history")
+    for kind in ("scaling", "histogram", "walltime", "history", "heatmap", "roofline")
 ]
 
 
