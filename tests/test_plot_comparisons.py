@@ -149,6 +149,13 @@ def test_changes_lie_on_a_ratio_scale(pair):
     assert f"10{TIMES}" in texts(axes.get_xticklabels())
 
 
+def test_a_fall_to_zero_is_named(pair):
+    comparison = benchjson.compare(*pair(single(gpu()), single(gpu())))
+    comparison.rows[0].change = -1.0
+    (axes,) = panels(comparison)
+    assert "  -100%" in texts(axes.texts)
+
+
 def test_histograms_overlay_the_implementations():
     found = panels(rivals(), kind="histogram")
     assert [(len(axes.collections), axes.get_xscale()) for axes in found] == [(3, "log")] * 3

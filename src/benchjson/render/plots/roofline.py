@@ -51,7 +51,7 @@ def _draw(series: Sequence[list[Placed]], xs: Limits, ys: Limits, axes: Axes) ->
         if len(points) <= _MOST_NAMED:
             for spot, name in zip(spots, split_shared(parts[number])[1], strict=True):
                 text = canvas.shorten(name, 24)
-                axes.annotate(text, spot, (6, -2), textcoords="offset points", size=7, color=color)
+                axes.annotate(text, spot, (6, -2), textcoords="offset points", size=7)
     note = "the file states no peak for this device, so no roof is drawn"
     if peak := series[0][0].peak_bandwidth:
         label = f"peak bandwidth, {ticks.quantity(peak, 'B/s', 3)}"

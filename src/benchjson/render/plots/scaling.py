@@ -60,7 +60,10 @@ def scaling_pages(
             swept += [(_Sweep(axis, values, colours), panel) for panel in panels]
 
     drawers: list[Callable[[Axes], None]] = []
-    for same in grouped(swept, lambda item: baseline or item[1].lines[0][0].point.measured.unit):
+    # Benchmarks along other axes are not read against each other, and would only flatten the lines.
+    for same in grouped(
+        swept, lambda s: (s[0].axis, baseline or s[1].marks[0].point.measured.unit)
+    ):
         heights = _heights([mark for _, panel in same for mark in panel.marks], baseline)
         drawers += [partial(_draw, sweep, panel, heights, baseline) for sweep, panel in same]
     pages = canvas.grid_pages(drawers, (3, 2 if len(drawers) > 2 else 1), _PANEL)
