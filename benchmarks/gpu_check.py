@@ -82,6 +82,9 @@ def accuracy(home, seconds):
     columns = [reference, *tools.values()]
     rows = ([n, *(f"{own.get(n, 0) * 1e6:.1f}" for own in columns)] for n in tools["bench-run"])
     print_table(["Microseconds", "Nsight Compute", *tools], rows)
+    # Nsight Compute flushes the cache before each kernel, so it is no reference for several.
+    launches = figures(home / "ncu.json", "calls", kernels=True)
+    reference = {name: time for name, time in reference.items() if launches[name] == 1}
     for tool, own in tools.items():
         far = [abs(own[n] / t - 1) for n, t in reference.items() if t >= LEAST_SECONDS and n in own]
         middle, worst = (statistics.median(far), max(far)) if far else (None, None)
