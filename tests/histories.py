@@ -10,13 +10,19 @@ from builders import A100, benchmark, gpu, result, state, write
 def write_history(
     levels, runs=40, directory="results", info=None, device=lambda run: A100, noise=0.01
 ):
-    """`levels` maps a benchmark to a function from the run to its time, or to None if absent."""
+    """`levels` maps a benchmark to a function from the run to its time, to None if absent, or to
+    the reason why it was skipped.
+    """
     generator = random.Random(5)
+
+    def measured(time):
+        if isinstance(time, str):
+            return state(None, {"N": 8}, skip=time)
+        return state(gpu(time * math.exp(generator.gauss(0, noise)), walltime=1.0), {"N": 8})
+
     for run in range(runs):
         benchmarks = [
-            benchmark(
-                name, state(gpu(time * math.exp(generator.gauss(0, noise)), walltime=1.0), {"N": 8})
-            )
+            benchmark(name, measured(time))
             for name, level in levels.items()
             if (time := level(run))
         ]
@@ -30,6 +36,15 @@ def write_history(
 
 def step(place, factor, level=1e-3):
     return lambda run: level * (factor if run >= place else 1)
+
+
+def steps(*changes):
+    """Each is a run, and the factor that applies from it on."""
+    return lambda run: 1e-3 * math.prod(factor for place, factor in changes if run >= place)
+
+
+def failing(first, end=math.inf):
+    return lambda run: "Unexpected error: out of memory" if first <= run < end else 1e-3
 
 
 def commits(run):

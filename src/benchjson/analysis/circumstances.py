@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from benchjson import deps
-from benchjson.analysis.series import Series, Step
+from benchjson.analysis.series import ADDED_AXES, Series, Step
 from benchjson.errors import UsageError
 from benchjson.results import tags
 from benchjson.results.model import RunInfo
@@ -21,7 +21,6 @@ UNKNOWN_PATHS = "PATH"  # in a command, where the results do not name the benchm
 _RUNS_FOR_THE_MACHINE = 10  # on each side; further off, the probe's own steps would blur it
 _LEAST_MACHINE_CHANGE = 0.01
 _EXPLAINED_SHARE = 2 / 3  # code follows the probe only roughly
-_ADDED_AXES = ("flush", "exit status")  # a history's own, which no benchmark has
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -118,7 +117,7 @@ def _option(flag: str, value: str) -> list[str]:
 def _axis_specs(step: Step) -> Iterator[str]:
     """An axis that -a cannot spell is left out, which only searches more states."""
     for name, value in step.axes.items():
-        for text in () if name in _ADDED_AXES else (f"{name}={value}", f"{name}=[{value}]"):
+        for text in () if name in ADDED_AXES else (f"{name}={value}", f"{name}=[{value}]"):
             try:
                 spec = parse_axis_spec(text)
             except UsageError:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from benchjson import deps
+from benchjson.analysis.alerts import find_alerts
 from benchjson.analysis.circumstances import (
     CommitLabel,
     FindCommits,
@@ -18,7 +19,8 @@ from benchjson.analysis.circumstances import (
     machine_change,
 )
 from benchjson.analysis.rules import Rules
-from benchjson.analysis.series import RunFigures, Series, Step, in_order, make_series
+from benchjson.analysis.series import Alert, RunFigures, Series, Step, in_order, make_series
+from benchjson.analysis.standing import standing
 from benchjson.errors import Warnings
 from benchjson.paths import short_names
 from benchjson.results.identity import grouped
@@ -58,6 +60,7 @@ class History(Struct):
     states: int
     too_short: int  # states with too few runs to show a step
     warnings: list[str]
+    alerts: list[Alert] = []  # failures first, then the worst jumps
 
 
 def make_history(
@@ -69,7 +72,7 @@ def make_history(
     """The steps, and the series that they lie in."""
     runs = in_order(runs, warnings)
     check_files(rules.metric, [run.file for run in runs], warnings)
-    series = make_series(runs, rules, warnings)
+    series, failures = make_series(runs, rules, warnings)
     for run in runs:
         run.states = []  # so that the steps can reuse the memory
     least_changes = [rules.thresholds(one.benchmark).min_change for one in series]
@@ -127,6 +130,9 @@ def make_history(
 
     history = History([], [], labels, len(series), 0, warnings.texts())
     history.too_short = sum(len(one.values) < 2 * LEAST_RUNS for one in series)
+    history.alerts = find_alerts(series, failures, least_changes, [run.file for run in labels])
+    for one, least in zip(series, least_changes, strict=True):
+        one.standing = standing(one, least)
     for key, members in sorted(brought.items(), key=lambda item: -min(run for run, _ in item[1])):
         first = labels[min(run for run, _ in members)]
         start = len(history.steps)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
 from itertools import compress, islice
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,6 +37,8 @@ COLUMNS = (*STEADIEST_FIRST, None)
 
 # What a series follows: a state, measured one way. One run's observation describes it.
 Followed = tuple[StateKey, str, Observation]
+
+ADDED_AXES = ("flush", "exit status")  # a history's own, which no benchmark has
 
 _STATES_FOR_THE_PROBE = 7
 
@@ -75,6 +77,43 @@ class Step(Struct, gc=False):
     bisect: str | None = None  # the command that would settle it
 
 
+class Alert(Struct, gc=False):
+    """A state whose latest runs failed, or jumped too recently to be a step."""
+
+    kind: Literal["failing", "jump"]
+    verdict: Literal["FAILED", "FAST", "SLOW"]
+    benchmark: str
+    device: str
+    axes: Axes
+    pow2_axes: tuple[str, ...]
+    repeat: int
+    program: str | None
+    runs: list[int]  # those that failed or jumped, as positions in the history's `runs`
+    since: str  # the first one's file
+    reason: str | None = None  # of the last failure
+    change: float | None = None  # of a jump: value_after / value_before - 1
+    value_before: float | None = None
+    value_after: float | None = None
+    unit: str | None = None
+
+
+class Standing(NamedTuple):
+    """A series' present state, by its steps."""
+
+    verdict: str  # SLOW, FAST, undone, machine, steady or brief
+    change: float | None = None  # of all the steps together, except the machine's
+    cause: Step | None = None  # the latest that led to the verdict
+
+
+class Failure(NamedTuple):
+    """One state in one run."""
+
+    run: int
+    device: str
+    program: str | None
+    state: Observation
+
+
 class Series(Struct):
     """One state through the runs that have it, for drawing."""
 
@@ -93,6 +132,8 @@ class Series(Struct):
     positions: list[int] = []  # in `values`: the first run after each step
     levels: list[float] = []  # the median of each stretch between steps
     steps: list[Step] = []
+    standing: Standing = Standing("brief")
+    alert: Alert | None = None
 
 
 class RunFigures(Struct):
@@ -102,6 +143,7 @@ class RunFigures(Struct):
     states: list[Followed]
     values: "array[float]"  # COLUMNS for each state; NaN where one cannot stand for it
     probe: float = math.nan  # the log of the time that fixed arithmetic took on its CPU
+    failed: list[Observation] = []
 
 
 def run_figures(
@@ -120,6 +162,9 @@ def run_figures(
             for name in steadier_statistics(estimate, among_runs=True):
                 values[COLUMNS.index(name)] = statistics[name]
             run.values.extend(values)
+        elif tags.is_failure(state.skip_reason):
+            failure = state.key, state.skip_reason, state.benchmark_index
+            run.failed.append(shared.setdefault(failure, (state.key, "", state))[2])
     run.file.states = []
     if run.file.harness in ("bench-run", "bench-ab"):
         run.probe = _usual_probe(path, result)
@@ -186,7 +231,9 @@ def nights_and_programs(paths: list[str]) -> list[tuple[str, str]] | None:
     return [(name, folder) for folder, name in split] if timeliness(1) > timeliness(0) else split
 
 
-def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> list[Series]:
+def make_series(
+    runs: list[RunFigures], rules: Rules, warnings: Warnings
+) -> tuple[list[Series], list[Failure]]:
     numpy = deps.require("numpy")
     devices: Devices = {}
     ids = [join_devices(devices, run.file.devices) for run in runs]
@@ -248,7 +295,13 @@ def make_series(runs: list[RunFigures], rules: Rules, warnings: Warnings) -> lis
             )
     if not series:
         raise InputError(_NO_VALUES)
-    return series
+    programs = [printable_path(name) for _, name in layout] if layout else [None] * len(runs)
+    return series, [
+        Failure(position, names[ids[position][state.device_id]], programs[position], state)
+        for position, run in enumerate(runs)
+        for state in run.failed
+        if rules.selection.holds(*state.filtered_by)
+    ]
 
 
 def _keep_methods_apart(runs: list[RunFigures], warnings: Warnings) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from benchjson.analysis.history import History, RunLabel, StepGroup
-from benchjson.analysis.series import Series, Step
+from benchjson.analysis.series import Alert, Series, Step
 from benchjson.render import units
 from benchjson.render.document import (
     Block,
@@ -35,6 +35,9 @@ class HistoryReport(Report, History):
     def blocks(self, split_axes: bool = False) -> Iterator[Block]:
         yield Heading(1, history_title(self))
         yield history_summary(self)
+        if self.alerts:
+            yield Heading(2, "In the latest runs")
+            yield alerts_table(self, self.alerts)
         for group in self.groups:
             steps = [self.steps[position] for position in group.steps]
             yield Heading(2, f"{group_name(group)}: {_counts(steps)}")
@@ -74,12 +77,41 @@ def history_summary(history: History) -> Bullets:
         )
     elif history.too_short < history.states:
         lines.append("No steps")
+    kinds = Counter(alert.kind for alert in history.alerts)
+    if count := kinds["failing"]:
+        lines.append(f"{units.counted(count, 'state')} failing")
+    if count := kinds["jump"]:
+        lines.append(f"{units.counted(count, 'state')} with a jump that is too new to be a step")
     if history.too_short:
         lines.append(
             f"{units.counted(history.too_short, 'state')} with too few runs to show a step, "
             f"which needs {LEAST_RUNS} on each side"
         )
     return Bullets(lines)
+
+
+def alerts_table(history: History, alerts: Sequence[Alert]) -> Grid:
+    columns = {"State": list(map(series_name, alerts))}
+    if len({alert.device for alert in history.alerts}) > 1:
+        columns["Device"] = [alert.device for alert in alerts]
+    marks = Column("Mark", list(map(alert_mark, alerts)), True, [a.verdict for a in alerts])
+    details = {
+        "What happened": list(map(alert_text, alerts)),
+        "Since": [run_name(history.runs[alert.runs[0]]) for alert in alerts],
+    }
+    return Grid([*text_columns(columns), marks, *text_columns(details)])
+
+
+def alert_mark(alert: Alert) -> str:
+    return "FAILED" if alert.kind == "failing" else f"{alert.verdict}?"
+
+
+def alert_text(alert: Alert) -> str:
+    runs = "the last run" if len(alert.runs) == 1 else f"the last {len(alert.runs)} runs"
+    if alert.kind == "failing":
+        return f"Failed in {runs}: {alert.reason}"
+    before, after = units.format_pair(alert.value_before, alert.value_after, alert.unit)
+    return f"{units.format_change(alert.change)} in {runs}, from {before} to {after}"
 
 
 def groups_table(history: History, groups: Sequence[StepGroup]) -> Grid:
@@ -124,7 +156,7 @@ def group_notes(history: History, group: StepGroup) -> list[Line]:
     return notes
 
 
-def series_name(state: Step | Series) -> str:
+def series_name(state: Step | Series | Alert) -> str:
     return state_label(state.program, state.benchmark, state.axes, state.pow2_axes, state.repeat)
 
 
