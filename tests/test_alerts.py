@@ -36,7 +36,7 @@ def test_text_and_json_have_them(command):
         (step(39, 1.3), []),
         (step(38, 1.3), [("a", "SLOW", [38, 39])]),
         (step(38, 0.5), [("a", "FAST", [38, 39])]),
-        (step(30, 3), []),  # a step
+        (step(37, 3), []),  # three runs make a step
         (lambda run: 0.1 if run == 30 else step(38, 3)(run), [("a", "SLOW", [38, 39])]),
         (lambda run: 2e-3 if run % 4 == 3 else 1e-3, []),  # it often does that
         (failing(38), [("a", "FAILED", [38, 39])]),

@@ -77,13 +77,13 @@ def _alert(alert: Alert | None, shared: Shared) -> Any:
 
 
 def _values(one: Series, width: int, shared: Shared) -> list[Any]:
-    low, high = packing.chart_range(one)
+    low, high, clipped = packing.chart_range(one)
     scale, symbol = units.choose_scale(min(high, 10 * low), one.unit)  # 0.98 ms, not 980 us
     return [
         *(rounded(float(one.values[-1])), units.format_quantity(one.values[-1], one.unit)),
         *(shared.word(symbol), rounded(low / scale), rounded(high / scale)),
         packing.packed(one.values, low, high, width),
-        packing.clipped(one.values, low, high, scale),
+        {place: float(f"{value / scale:.3g}") for place, value in clipped.items()},
         [rounded(level / scale) for level in one.levels],
     ]
 

@@ -20,9 +20,16 @@ def digits_per_value(series: list[Series]) -> int:
     return 2 if sum(len(one.values) for one in series) <= _MOST_FINE_VALUES else 1
 
 
-def chart_range(series: Series) -> tuple[float, float]:
-    """It holds every level, but no lone run so far out that the others would be a flat line."""
-    ordered = series.values.copy()
+def chart_range(series: Series) -> tuple[float, float, dict[int, float]]:
+    """It holds every level, but no lone run so far out that the others would be a flat line.
+
+    Those runs come third, by their position.
+    """
+    values = series.values
+    least, most = float(values.min()), float(values.max())
+    if math.log(most) - math.log(least) <= _NEVER_FAR:  # nearly every series
+        return least, most, {}
+    ordered = values.copy()
     ordered.sort()
     spare = min(max(len(ordered) // 10, 1), _MOST_CLIPPED) if len(ordered) > 4 else 0
     kept = [float(ordered[spare]), float(ordered[-1 - spare]), *series.levels]
@@ -34,7 +41,9 @@ def chart_range(series: Series) -> tuple[float, float]:
     for value in [*ordered[:spare].tolist(), *ordered[len(ordered) - spare :].tolist()]:
         if low - reach <= math.log(value) <= high + reach:
             kept.append(value)
-    return min(kept), max(kept)
+    low, high = min(kept), max(kept)
+    beyond = ((values < low) | (values > high)).nonzero()[0].tolist()
+    return low, high, {place: float(values[place]) for place in beyond}
 
 
 def packed(values: Any, low: float, high: float, width: int) -> str:
@@ -45,12 +54,6 @@ def packed(values: Any, low: float, high: float, width: int) -> str:
     levels = numpy.rint(shares.clip(0, 1) * (len(DIGITS) ** width - 1)).astype(int)
     digits = numpy.stack(divmod(levels, len(DIGITS))[-width:], axis=1)
     return str(numpy.frombuffer(DIGITS.encode(), "u1")[digits].tobytes().decode())
-
-
-def clipped(values: Any, low: float, high: float, scale: float) -> dict[int, float]:
-    """The values that `packed` cannot hold, by their position."""
-    beyond = ((values < low) | (values > high)).nonzero()[0].tolist()
-    return {place: float(f"{values[place] / scale:.3g}") for place in beyond}
 
 
 def spans(runs: Any) -> list[int]:
