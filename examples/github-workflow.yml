@@ -19,4 +19,5 @@ jobs:
       - run: pip install --editable . "git+${BENCHJSON_URL:?set it in this workflow file}"
       - name: Judge the change
         shell: bash # with pipefail, so that tee keeps the exit status
+        # The report leads with the verdict, and is short enough for a pull request's comment too.
         run: bench-ab benchmarks/ --ref HEAD^1 --min-change 3 | tee -a "$GITHUB_STEP_SUMMARY"

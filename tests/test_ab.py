@@ -195,7 +195,7 @@ def test_an_axis_against_its_baseline(command):
     path = suite(BENCHMARK + AXIS)
     status, out, _ = command("ab", path, "--axis", "impl", "--baseline", "manual", "-q")
     assert (status, "1 FAST, 1 SLOW" in out) == (0, True)
-    assert ["race", "1", "1", "fused", "-50.00%"] in [
+    assert ["race", "1", "fused", "2.00×", "faster"] in [
         line.replace("|", "").split() for line in out.splitlines()
     ]
 

@@ -186,7 +186,7 @@ def work(state, n):
     asked.clear()
     _, out, err = command(*arguments, "--resume")
     assert rf"# {culprit[:8]} Slow \<b>it" in out and "\x1b" not in out + err
-    assert "work n=1 threads=1 is SLOW" in out  # the title of its causes
+    assert "work n=1 is SLOW" in out  # the title of its causes
     assert not asked and snapshot() == before
 
 

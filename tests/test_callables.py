@@ -139,3 +139,11 @@ def test_in_a_jupyter_kernel(monkeypatch, tmp_path):
                 True,
                 True,
             )
+
+
+def test_two_functions_get_a_sentence_and_no_talk_of_gates(time):
+    functions = {"old": lambda: time.spend(1e-4), "new": lambda: time.spend(4e-4)}
+    [line] = str(bj.ab(functions, budget=0.3)).splitlines()
+    assert line.startswith("new against old: SLOW, 4.00× slower [")
+    assert line.endswith("median time 400.000 us against 100.000 us")
+    assert "Gate failed" in str(bj.ab(functions, budget=0.3, fail_on="slow"))

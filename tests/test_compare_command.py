@@ -217,7 +217,7 @@ def test_names_stay_text(command, pair, name):
     files = pair(content, content)
     for arguments in (["compare", *files], ["walltime", files[0], "--split-axes"]):
         out = command(*arguments).out
-        bare = re.sub(r"\\.", "", out)
+        bare = re.sub(r"\\.|</?details>|</?summary>", "", out)
         assert not set(bare) & set("\x1b`<$")
         for table in re.findall(r"(?:^\|.*\n)+", bare, re.MULTILINE):
             assert len({line.count("|") for line in table.splitlines()}) == 1

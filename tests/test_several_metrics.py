@@ -47,7 +47,7 @@ def test_a_row_per_metric_and_one_gate(command, pair, monkeypatch):
     status, out, _ = command("compare", *files, *BOTH)
     assert (status, len(reads)) == (1, 2)
     assert "Gate failed: 1 MORE" in out and "SLOW" not in out
-    assert "Geomean change in memory: +100.00%" in out
+    assert "Geomean change in memory: 2.00× more" in out
     rows = json.loads(command("compare", *files, *BOTH, "--format", "json").out)["rows"]
     assert [(r["metric_name"], r["verdict"]) for r in rows] == [
         ("time", "SAME"),

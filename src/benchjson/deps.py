@@ -20,6 +20,7 @@ _PACKAGES = {
     "portalocker": ("portalocker", "keeping simultaneous runs apart"),
     "pynvml": ("nvidia-ml-py", "GPU clocks and throttling"),
     "pytest": ("pytest", "pytest-benchmark and CodSpeed suites"),
+    "tabulate": ("tabulate", "tables in text, LaTeX and rst"),
     "tomli": ("tomli", "reading configuration files on Python 3.10"),
     "torch": ("torch", "CUDA timing and tensors"),
     "tqdm": ("tqdm", "progress bars"),

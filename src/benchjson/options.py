@@ -26,6 +26,7 @@ class StepOptions(Filters, total=False):
 class VerdictOptions(StepOptions, total=False):
     same_within: float | None
     fail_on: str | Iterable[str] | None
+    only: str | Iterable[str] | None
     changed: bool
     threshold_diff: float
     ignore_devices: bool

@@ -67,6 +67,7 @@ def compare_pairs(
         raise NothingToCompareError(nothing_shared(ref, cmp, pairs, matches))
     for text in (text for pair in pairs for text in pair.warnings):
         warnings.add("unlike sides", text)
+    rules.check_patterns((either(m).benchmark for pair in pairs for m in pair.matches()), warnings)
     # Counted before filtering, so that a row's verdict is the same however it is selected.
     count = max(sum(pair.rows for own in by_metric for pair in own), 1)
     judged = [
@@ -107,10 +108,17 @@ def compare_pairs(
         suite_shift=max(shifts, key=lambda shift: shift.verdict == "SLOW", default=None),
         least_certain=_least_certain(by_verdict["UNSURE"], signs),
         failed_on_both_sides=judged[0].failed_on_both_sides,
-        remedies={reason: reasons.remedy(reason, harnesses) for reason in unsure_reasons},
+        remedies={reason: _remedy(reason, harnesses, rules) for reason in unsure_reasons},
         metrics=metrics,
         is_gate=rules.is_gate,
     )
+
+
+def _remedy(reason: str, harnesses: set[str], rules: Rules) -> str:
+    text = reasons.remedy(reason, harnesses)
+    for metric in rules.metrics:  # it has just been tried
+        text = text.removesuffix(f", or try --metric {metric.name}")
+    return text
 
 
 def _selected(pair: MatchedPair, rules: Rules) -> list[Match]:
@@ -209,7 +217,7 @@ def _least_certain(unsure: list[Row], signs: dict[str, int]) -> Row | None:
 
 
 def _is_shown(row: Row, rules: Rules) -> bool:
-    if rules.changed_only and row.verdict in _UNCHANGED:
+    if row.verdict not in rules.only or (rules.changed_only and row.verdict in _UNCHANGED):
         return False
     return row.change is None or abs(row.change) >= rules.hide_below
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from benchjson import deps
-from benchjson.errors import UsageError
+from benchjson.errors import UsageError, Warnings, some_of
 from benchjson.options import VerdictOptions, parse_percent
 from benchjson.paths import path_text
 from benchjson.results.metrics import parse_metric
@@ -47,8 +47,17 @@ class Rules:
         self.ignore_devices = options.get("ignore_devices", False)
         self.device_ids = options.get("reference_devices"), options.get("compare_devices")
         self.changed_only = options.get("changed", False)
+        only = options.get("only")
+        self.only = VERDICTS if only is None else _verdicts("only", _words(only))
         self.hide_below = options.get("threshold_diff", 0.0)
         self._layers, self.fail_on, configured = _load_config(path_text(options.get("config")))
+        # A pattern may well be for a benchmark that the user has just left out.
+        is_part = any(
+            map(
+                dict(options).get, ("benchmarks", "tags", "keyword", "marker", "letters", "without")
+            )
+        )
+        self.patterns = [] if is_part else [name for name, _ in self._layers if name != "*"]
         names = options.get("metric") or configured or "time"
         names = [names] if isinstance(names, str) else names
         self.metrics = list(dict.fromkeys(map(parse_metric, names)))
@@ -64,6 +73,16 @@ class Rules:
                 raise UsageError(f"{name} is {value!r}; give a fraction of at least 0")
         self._layers.append(("*", given))
         self._thresholds: dict[str, Thresholds] = {}
+
+    def check_patterns(self, benchmarks: Iterable[str], warnings: Warnings) -> None:
+        """A misspelt pattern would leave its benchmarks at the default thresholds, unnoticed."""
+        names = dict.fromkeys(benchmarks if self.patterns else ())
+        for pattern in self.patterns:
+            if not any(names_benchmark(pattern, name) for name in names):
+                warnings.add(
+                    "left out",
+                    f"the threshold pattern {pattern!r} matches none of {some_of(names)}",
+                )
 
     def thresholds(self, benchmark: str) -> Thresholds:
         if benchmark not in self._thresholds:
@@ -98,16 +117,25 @@ def _load_config(path: str | None) -> _Config:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _parse_fail_on(names: str | Iterable[str]) -> tuple[Verdict, ...]:
-    words = [
+def _words(names: str | Iterable[str]) -> list[str]:
+    return [
         word.strip().upper() for word in (names.split(",") if isinstance(names, str) else names)
     ]
-    if words == ["NEVER"]:
+
+
+def _parse_fail_on(names: str | Iterable[str]) -> tuple[Verdict, ...]:
+    if (words := _words(names)) == ["NEVER"]:
         return ()
+    if "NEVER" in words:
+        raise UsageError("fail-on: 'never' does not go with a verdict; leave one of them out")
+    return _verdicts("fail-on", words, "never, or ")
+
+
+def _verdicts(option: str, words: list[str], others: str = "") -> tuple[Verdict, ...]:
     for word in words:
         if word not in VERDICTS:
-            choices = ", ".join(VERDICTS).lower()
-            raise UsageError(f"fail-on: {word.lower()!r} is not a verdict; use never, or {choices}")
+            choices = others + ", ".join(VERDICTS).lower()
+            raise UsageError(f"{option}: {word.lower()!r} is not a verdict; use {choices}")
     return tuple(verdict for verdict in VERDICTS if verdict in words)
 
 

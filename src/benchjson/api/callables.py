@@ -15,7 +15,8 @@ from benchjson.options import AbOptions, LimitOptions, VerdictOptions, check_nam
 from benchjson.paths import PathLike
 from benchjson.render import units
 from benchjson.render.comparison import ComparisonReport
-from benchjson.render.document import Block, Sheet
+from benchjson.render.document import Block, Sheet, View
+from benchjson.render.functions import answer_blocks
 from benchjson.render.labels import metric_label
 from benchjson.render.report import Report
 from benchjson.render.tables import TablesReport
@@ -54,8 +55,8 @@ class Timing(Report):
         """As a result file. Returns its path."""
         return _save(self._run, os.fspath(path), force)
 
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
-        return self._tables.blocks(split_axes)
+    def blocks(self, view: View) -> Iterator[Block]:
+        return self._tables.blocks(view)
 
     def sheet(self) -> Sheet:
         return self._tables.sheet()
@@ -83,6 +84,9 @@ class Timing(Report):
 class CallablesReport(ComparisonReport, dict=True):
     if TYPE_CHECKING:
         pairs: Any = None
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        return answer_blocks(self, view)
 
     def save(self, path: PathLike, *, force: bool = False) -> str:
         """As one result file, with each function as a value of the axis `name`."""
@@ -126,6 +130,7 @@ def ab_callables(
     own = {name: options.pop(name) for name in LimitOptions.__annotations__ if name in options}  # type: ignore[misc]
     check_names(options, VerdictOptions)
     functions, rules, warnings = _by_name(given), Rules(options, AXIS), Warnings()
+    rules.patterns = []  # they are for the project's benchmarks
     own.setdefault("trace_memory", any(metric.name == "memory" for metric in rules.metrics))
     device = None if devices_given is None else str(devices_given)
     setting = _setting(setup, None, False, device, make_limits(own))

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from benchjson.errors import UsageError
+from benchjson.options import check_count
 from benchjson.paths import PathLike
 from benchjson.render.report import Format, Report
 from benchjson.results.model import Result, Summary
@@ -16,10 +17,20 @@ def load(path: PathLike) -> Result[Summary]:
 
 
 def to_text(
-    report: Report, format: Format = "markdown", *, color: bool = False, split_axes: bool = False
+    report: Report,
+    format: Format = "markdown",
+    *,
+    color: bool = False,
+    split_axes: bool = False,
+    verbose: bool = False,
+    width: int | None = None,
 ) -> str:
-    """A report as the commands print it. "html" is the fragment that a notebook shows."""
-    return "".join(_checked(report).pieces(format, color, split_axes))
+    """A report as the commands print it. "html" is the fragment that a notebook shows.
+
+    "text" fits `width`, which is the terminal's unless given.
+    """
+    check_count("width", width)
+    return "".join(_checked(report).pieces(format, color, split_axes, verbose, width))
 
 
 def to_records(report: Report) -> list[dict[str, Any]]:

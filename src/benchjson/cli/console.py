@@ -93,10 +93,13 @@ class Console:
         split_axes: bool = False,
     ) -> None:
         """As the flags of `add_text_output` say, on stdout or in a file."""
-        color = args.format == "markdown" and self.use_color(
+        from benchjson.render.report import default_format
+
+        form = args.format or ("markdown" if path else default_format())
+        color = form in ("text", "markdown") and self.use_color(
             bool(args.color) if path else args.color
         )
-        pieces = report.pieces(args.format, color, split_axes)
+        pieces = report.pieces(form, color, split_axes, args.verbose)
         if path is None:
             return self.write(pieces)
         from benchjson.results.writer import check_writable, write_text
@@ -107,7 +110,9 @@ class Console:
 
     def note(self, messages: Iterable[str]) -> None:
         for message in messages:
-            print(f"{self.program}: {visible(message)}", file=self.err)
+            line = f"{self.program}: {visible(message)}"
+            is_prose = self.is_watched and not message.startswith("error:")
+            print(_filled(line) if is_prose else line, file=self.err)
 
     def use_color(self, choice: bool | None) -> bool:
         if choice is None:
@@ -120,6 +125,17 @@ class Console:
     @property
     def is_watched(self) -> bool:
         return sys.stderr.isatty()
+
+
+def _filled(line: str) -> str:
+    """Broken at spaces only, so that a path can still be copied."""
+    import shutil
+    import textwrap
+
+    width = shutil.get_terminal_size().columns
+    return textwrap.fill(
+        line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
 
 
 class _Termination:

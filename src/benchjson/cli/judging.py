@@ -51,6 +51,7 @@ def add_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
     output = options.add_text_output(parser)
     add = output.add_argument
+    add("--only", metavar="VERDICTS", help="show only these rows, such as slow,fast")
     add("--changed", action="store_true", help="hide SAME, UNSURE and SKIPPED rows")
     add(
         "--threshold-diff",
@@ -109,7 +110,7 @@ def report(
     """Print and draw; return the exit status."""
     console.note(comparison.warnings)
     console.show(comparison, args)
-    if args.format != "markdown":
+    if args.format in ("json", "csv"):
         from benchjson.render.comparison import notes_beside_data
 
         console.note(notes_beside_data(comparison))

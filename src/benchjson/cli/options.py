@@ -58,7 +58,7 @@ def add_inputs(
 
 def keywords(args: argparse.Namespace, *own: str) -> dict[str, Any]:
     """The flags as the API's arguments, but for those that are the command's `own` business."""
-    left_out = {"paths", "filters", "format", "color", *own}
+    left_out = {"paths", "filters", "format", "color", "verbose", *own}
     given = {name: value for name, value in vars(args).items() if name not in left_out}
     return given | (_filters(args) if "filters" in args else {})
 
@@ -127,14 +127,16 @@ def add_metric(group: argparse._ActionsContainer, repeatable: bool = False) -> N
 
 
 def add_text_output(
-    parser: argparse.ArgumentParser, default: str = "markdown"
+    parser: argparse.ArgumentParser, default: str | None = None
 ) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument(
         "--format",
-        choices=list(dict.fromkeys([default, "markdown", "json", "csv"])),
+        choices=[*filter(None, [default]), "text", "markdown", "json", "csv", "latex", "rst"],
         default=default,
+        help=f"default: {default or 'text on a terminal, else markdown'}",
     )
+    group.add_argument("--verbose", action="store_true", help="every figure and every row")
     group.add_argument(
         "--color",
         action=argparse.BooleanOptionalAction,

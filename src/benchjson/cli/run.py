@@ -128,14 +128,14 @@ def _run(args: argparse.Namespace, console: Console, words: list[str]) -> int:
         (form, target) for form, target in (("csv", args.csv), ("markdown", args.md)) if target
     ]
     targets = [target for _, target in texts]
-    if not args.quiet and "stdout" not in targets:
-        texts.insert(0, (args.format, "stdout"))
     extras = [*copies, *targets, args.export_nvbench]
     check_outputs([path for path in extras if path and path not in _STREAMS], result, args.force)
 
     given = measuring.keywords(args, *_OWN, *_ONLY_WITH_COMMITS)
     progress = console.is_watched and not args.quiet
     done = benchjson.run(*args.paths, output=result, progress=progress, argv=words, **given)
+    if not args.quiet and "stdout" not in targets:
+        console.show(done, args)
     for form, target in texts:
         text = benchjson.to_text(done, form)
         if target == "stdout":

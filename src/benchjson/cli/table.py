@@ -8,7 +8,7 @@ from benchjson.cli import options
 from benchjson.cli.console import DONE, Console, run_command
 
 _DESCRIPTION = """[PATH ...]
-Print results: every figure, as nvbench does, or one metric in a pivot table."""
+Print results: each state's figures, or one metric in a pivot table."""
 _EXAMPLES = """\
   bench-table run.json
   bench-table run.json --rows n --columns dtype --group threads --trim

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from benchjson.analysis.bisection import Answer, Bisection, Finding, Question, row_for
-from benchjson.analysis.comparison import Row
 from benchjson.render import escape, units
 from benchjson.render.causes import cause_blocks
 from benchjson.render.document import (
@@ -16,9 +15,10 @@ from benchjson.render.document import (
     Paragraph,
     Sheet,
     Span,
+    View,
     text_columns,
 )
-from benchjson.render.labels import change_columns, sheet_around_axes, state_label
+from benchjson.render.labels import change_columns, row_label, sheet_around_axes
 from benchjson.render.report import Report
 from benchjson.results.identity import grouped
 
@@ -28,7 +28,7 @@ _CSV_AFTER_AXES = ("change", "low", "high", "commit", "subject", "merge", "reaso
 
 
 class BisectionReport(Report, Bisection):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         for group in grouped(self.findings, lambda f: (f.commit, *f.candidates, f.reason)):
             yield from self._section(group)
         if self.unmeasurable:
@@ -47,12 +47,11 @@ class BisectionReport(Report, Bisection):
         else:
             yield Heading(1, f"Not settled: {units.counted(len(first.candidates), 'candidate')}")
         states = [finding.overall for finding in findings]
-        names = {
-            "State": list(map(_name, states)),
-            "Metric": [state.metric_name for state in states],
-        }
-        overall = Column("End to end", [units.format_change(state.change) for state in states])
-        yield Grid([*text_columns(names), *change_columns(findings), overall])
+        names = {"State": list(map(row_label, states))}
+        if any(state.metric_name != "time" for state in states):
+            names["Metric"] = [state.metric_name for state in states]
+        overall = Column("End to end", [units.describe_change(s.change, s.unit) for s in states])
+        yield Grid([*text_columns(names), *change_columns(findings, measured=states), overall])
         notes = [f"Confirmed against its parent, {first.parent[:8]}."] if first.parent else []
         notes += [f"Merged in {first.merge[:8]}."] if first.merge else []
         notes += [f"{first.reason[0].upper()}{first.reason[1:]}."] if first.reason else []
@@ -93,12 +92,9 @@ def progress_line(number: int, question: Question, answer: Answer, subject: str)
     parts = []
     for row in rows[:_MOST_IN_PROGRESS]:
         verdict = row.verdict if question.errors is None or row.change is None else ""
-        parts.append(" ".join(filter(None, [_name(row), units.format_change(row.change), verdict])))
+        change = units.describe_change(row.change, row.unit)
+        parts.append(" ".join(filter(None, [row_label(row), change, verdict])))
     parts += [f"{len(rows) - len(parts)} more"] if len(rows) > len(parts) else []
     outcome = f"skipped; {answer.failure}" if answer.failure else ", ".join(parts) or "no change"
     commits = f"{question.cmp[:8]} ({subject}) against {question.ref[:8]}"
     return escape.visible(f"{number}. {commits}: {outcome}")
-
-
-def _name(row: Row) -> str:
-    return state_label(None, row.benchmark, row.axes, row.pow2_axes, row.repeat)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from benchjson.analysis.comparison import Cause, Row
 from benchjson.render import units
-from benchjson.render.document import Block, Column, Fold, Grid, Paragraph
-from benchjson.render.labels import state_label
+from benchjson.render.document import Block, Column, Fold, Grid, Paragraph, remark_column
+from benchjson.render.labels import row_label
 from benchjson.results.identity import grouped
 
 
@@ -13,9 +13,8 @@ def cause_blocks(rows: Iterable[Row]) -> Iterator[Block]:
     """One for each state, however many of its metrics changed."""
     explained = (row for row in rows if row.causes or row.causes_note)
     for row, *_ in grouped(explained, lambda row: row.key):
-        name = row.benchmark + (f" [{row.device_id}]" if row.device_id else "")
-        state = state_label(None, name, row.axes, row.pow2_axes, row.repeat)
-        title = f"{state} is {row.verdict} ({units.format_change(row.change)})"
+        change = units.describe_change(row.change, row.unit)
+        title = f"{row_label(row)} is {row.verdict} ({change})"
         note = row.causes_note
         if row.causes:
             blocks: list[Block] = [Grid(list(_columns(row.causes)))]
@@ -28,17 +27,20 @@ def cause_blocks(rows: Iterable[Row]) -> Iterator[Block]:
 def _columns(causes: tuple[Cause, ...]) -> Iterator[Column]:
     are_functions = any(cause.file for cause in causes)
     names = [cause.name for cause in causes]
-    yield Column("Function" if are_functions else "Kernel", names, True, ["code"] * len(names))
+    yield Column(
+        "Function" if are_functions else "Kernel", names, True, ["code"] * len(names), "label"
+    )
     if are_functions:
-        yield Column("Where", [f"{cause.file}:{cause.line}" for cause in causes], left=True)
+        yield Column(
+            "Where", [f"{cause.file}:{cause.line}" for cause in causes], True, role="label"
+        )
     yield Column("Change", [_signed(cause.time_change) for cause in causes])
     times = [units.format_pair(cause.ref_time, cause.cmp_time, "s") for cause in causes]
     for side, name in enumerate(("Ref", "Cmp")):
         yield Column(f"{name} own time", [pair[side] for pair in times])
     yield Column("Ref calls", [units.format_quantity(cause.ref_calls, None) for cause in causes])
     yield Column("Cmp calls", [units.format_quantity(cause.cmp_calls, None) for cause in causes])
-    if any(remarks := [", ".join(_remarks(cause)) for cause in causes]):
-        yield Column("Remarks", remarks, left=True)
+    yield from remark_column("Remarks", [", ".join(_remarks(cause)) for cause in causes])
 
 
 def _remarks(cause: Cause) -> Iterator[str]:

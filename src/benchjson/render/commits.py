@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from benchjson.render import units
-from benchjson.render.document import Block, Grid, Paragraph, Sheet, text_columns
+from benchjson.render.document import Block, Grid, Paragraph, Sheet, View, text_columns
 from benchjson.render.report import Report
 
 
@@ -26,7 +26,7 @@ class Commits(Struct):
 
 
 class CommitsReport(Report, Commits):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         rows = self.commits
         cells = {
             "Commit": [row.commit[:10] for row in rows],

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from benchjson.analysis.comparison import Comparison, MetricSummary, Row, Winner
 from benchjson.errors import some_of
@@ -14,13 +14,15 @@ from benchjson.render.document import (
     Block,
     Bullets,
     Column,
+    Fold,
     Grid,
     Heading,
     Line,
     Paragraph,
     Sheet,
     Span,
-    repeat_column,
+    View,
+    remark_column,
     text_columns,
 )
 from benchjson.render.labels import (
@@ -28,11 +30,14 @@ from benchjson.render.labels import (
     change_columns,
     device_label,
     metric_label,
+    row_label,
     sheet_around_axes,
-    state_label,
     verdict_word,
 )
+from benchjson.render.markdown import markdown_pieces
 from benchjson.render.report import Report
+from benchjson.render.sharing import sharing_key, state_columns
+from benchjson.results.identity import grouped
 from benchjson.stats.suite import SuiteShift
 from benchjson.stats.verdict import Verdict
 
@@ -41,19 +46,58 @@ _CSV_AFTER_AXES = (
     *("repeat", "metric", "statistic", "unit", "ref", "ref_noise", "cmp", "cmp_noise"),
     *("change", "low", "high", "verdict", "reason"),
 )
-_table_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
+_benchmark_of = attrgetter("file", "benchmark", "device", "device_id", "cmp_device")
+_device_of = attrgetter("device", "device_id", "cmp_device")
+
+COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters; the rest is for a line of the user's
+_SHORTEST_ROW = 40  # bytes of Markdown
+_LONGEST_REASON = 300
+_SCREENFUL = 20  # rows, among which the worst need no pointing out
+_FOLDED = ("SAME", "SKIPPED")
+_WHOLE_PAGE = View(verbose=True)
+# The order in which rows get what room there is, after those that failed the gate.
+_URGENCY = ("FAILED", "SLOW", "FAST", "REMOVED", "ADDED", "UNSURE", "SKIPPED", "SAME")
 
 
 class ComparisonReport(Report, Comparison):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
-        yield Heading(1, f"{self.cmp} against {self.ref}")
-        for _, group in groupby(self.rows, _table_of):
-            yield from _section(list(group), self)
+    def blocks(self, view: View) -> Iterator[Block]:
+        rows, title = _most_urgent(self, view.most_rows), f"{self.cmp} against {self.ref}"
+        folded = [] if view.verbose or not view.is_page else _unchanged(self, rows)
+        yield Heading(1, f"{_verdict(self)}: {title}" if view.is_page else title)
+        setting = _Setting.of(rows)
+        if line := setting.line():
+            yield Paragraph(line)
+        if view.is_page:
+            yield from summary_blocks(self, view=view, among=len(rows) - len(folded))
+        shown = [row for row in rows if row.verdict not in _FOLDED] if folded else rows
+        yield from _sections(shown, self, setting, view)
         if self.winners:
-            yield Heading(1, "Winners")
-            yield _winners(self.winners)
-        yield Heading(1, "Summary")
-        yield from summary_blocks(self)
+            yield Heading(2, "Winners")
+            yield _winners(self.winners[: view.most_rows or None], self)
+        if folded:
+            sections = list(_sections(folded, self, setting, view))
+            yield Fold(f"{units.counted(len(folded), 'unchanged row')}: {_tally(folded)}", sections)
+        if len(rows) < len(self.rows):
+            kept = set(map(id, rows))
+            rest = _tally(row for row in self.rows if id(row) not in kept)
+            yield Paragraph(f"Left out to fit a GitHub comment: {rest}. --verbose has every row.")
+        if not view.is_page:
+            yield Heading(2, "Summary")
+            yield from summary_blocks(self, view=view, among=len(rows))
+
+    def markdown(self, view: View, color: bool) -> Iterator[str]:
+        """Unless verbose, it is as many of the most urgent rows as fit a comment on GitHub."""
+        if view.verbose:
+            yield from markdown_pieces(self.blocks(view), color)
+            return
+        most = min(len(self.rows), COMMENT_BYTES // _SHORTEST_ROW)
+        while True:
+            pieces = markdown_pieces(self.blocks(view._replace(most_rows=most)), color)
+            text = "".join(pieces).encode()
+            if len(text) <= COMMENT_BYTES or not most:
+                break
+            most = int(most * 0.97 * COMMENT_BYTES / len(text))
+        yield text[:COMMENT_BYTES].decode(errors="ignore")
 
     def sheet(self) -> Sheet:
         named = ("metric_name",) if len(self.metrics) > 1 else ()
@@ -66,7 +110,7 @@ def notes_beside_data(comparison: Comparison) -> list[str]:
     notes += _findings(comparison)
     unseen = comparison.least_certain or (not comparison.is_gate and comparison.counts["FAILED"])
     if comparison.passed and unseen:
-        notes.append(_gate_line(comparison))
+        notes.append(gate_line(comparison))
     return notes
 
 
@@ -75,7 +119,7 @@ def _findings(comparison: Comparison) -> list[str]:
     several = len(comparison.metrics) > 1
     lines = [_shift_line(m, m.suite_shift, several) for m in comparison.metrics if m.suite_shift]
     if rows := comparison.failed_on_both_sides:
-        names = some_of(_state_name(row, comparison.files > 1) for row in rows)
+        names = some_of(row_label(row, comparison.files > 1) for row in rows)
         lines.append(f"{units.counted(len(rows), 'state')} failed on both sides: {names}")
     return lines
 
@@ -111,7 +155,7 @@ def _count(comparison: Comparison, verdict: Verdict) -> str:
     return f"{comparison.counts[verdict]} {_words(metrics or comparison.metrics[:1], verdict)}"
 
 
-def _gate_line(comparison: Comparison) -> str:
+def gate_line(comparison: Comparison) -> str:
     counts, shift, row = comparison.counts, comparison.suite_shift, comparison.least_certain
 
     def named(verdicts: Iterable[Verdict]) -> list[str]:
@@ -132,7 +176,7 @@ def _gate_line(comparison: Comparison) -> str:
     allowed = ", ".join(named(("SLOW", "FAILED")))
     opening = f"Allowed by --fail-on: {allowed}" if allowed else "No regression was shown"
     bound = row.low if comparison.is_better_when_higher(row) else row.high
-    size = "any size" if bound is None else f"up to {units.format_change(bound, 1)}"
+    size = "any size" if bound is None else f"up to {units.describe_change(bound, row.unit, 1)}"
     return (
         f"{opening}; {counts['UNSURE']} of {units.counted(sum(counts.values()), 'row')} "
         f"undecided (UNSURE), which could hide a change of {size} "
@@ -141,33 +185,125 @@ def _gate_line(comparison: Comparison) -> str:
 
 
 def _hidden_line(comparison: Comparison) -> str:
-    return f"{units.counted(comparison.hidden, 'row')} hidden by --changed or --threshold-diff"
+    return (
+        f"{units.counted(comparison.hidden, 'row')} hidden by --only, --changed or --threshold-diff"
+    )
 
 
-def _section(rows: list[Row], comparison: Comparison) -> Iterator[Block]:
-    first, several_files = rows[0], comparison.files > 1
-    device = device_label(first.device, first.device_id)
-    title = f"{first.file}: {first.benchmark}" if several_files else first.benchmark
-    title += f" on {device}" + (f", then {first.cmp_device}" if first.cmp_device else "")
-    columns = text_columns(axis_columns([row.axes for row in rows], first.pow2_axes), left=False)
-    columns += repeat_column([row.repeat for row in rows])
+def _verdict(comparison: Comparison) -> str:
+    """In a few words."""
+    if not comparison.passed:
+        return "Failed"
+    counts, shift = comparison.counts, comparison.suite_shift
+    found = [_count(comparison, v) for v in ("FAILED", "SLOW", "FAST", "UNSURE") if counts[v]]
+    found += [f"the suite is {shift.verdict}"] if shift else []
+    if not comparison.is_gate:
+        return ", ".join(found) or "No change"
+    return f"Passed, with {', '.join(found)}" if found else "Passed"
+
+
+def _tally(rows: Iterable[Row]) -> str:
+    return ", ".join(f"{n} {word}" for word, n in Counter(map(verdict_word, rows)).items())
+
+
+def _most_urgent(comparison: Comparison, most: int | None) -> list[Row]:
+    """In their own order."""
+    rows = comparison.rows
+    if most is None or len(rows) <= most:
+        return rows
+    order = [*comparison.failed_on, *_URGENCY]
+    ranks = [(order.index(row.verdict), -abs(row.change or 0)) for row in rows]
+    return [rows[n] for n in sorted(sorted(range(len(rows)), key=ranks.__getitem__)[:most])]
+
+
+def _unchanged(comparison: Comparison, rows: list[Row]) -> list[Row]:
+    """Rows that are to blame, if only together, stay in sight, and so does a lone one."""
+    if comparison.suite_shift or set(_FOLDED) & set(comparison.failed_on) or len(rows) == 1:
+        return []
+    return [row for row in rows if row.verdict in _FOLDED]
+
+
+class _Setting(NamedTuple):
+    """What every row has in common. A field is empty where they differ."""
+
+    device: str
+    metric: str
+    with_ids: bool  # there are several devices
+
+    @classmethod
+    def of(cls, rows: list[Row]) -> "_Setting":
+        devices = set(map(_device_of, rows))
+        with_ids = len({device_id for _, device_id, _ in devices} - {None}) > 1
+        return cls(_device(rows[0], False) if len(devices) == 1 else "", _metric(rows), with_ids)
+
+    def line(self) -> str:
+        if not self.metric:
+            return self.device and f"On {self.device}"
+        return f"Compared by {self.metric}" + (self.device and f" on {self.device}")
+
+
+def _device(row: Row, with_id: bool) -> str:
+    name = device_label(row.device, row.device_id if with_id else None)
+    return f"{name}, then {row.cmp_device}" if row.cmp_device else name
+
+
+def _metric(rows: list[Row]) -> str:
+    """Empty unless the rows have just one."""
     metrics = {(row.metric, row.statistic) for row in rows if row.metric and row.statistic}
-    if len(metrics) > 1 or len(comparison.metrics) > 1:
+    is_one = len(metrics) == 1 and len({row.metric_name for row in rows}) == 1
+    return metric_label(*metrics.pop()) if is_one else ""
+
+
+def _sections(
+    rows: list[Row], comparison: Comparison, setting: _Setting, view: View
+) -> Iterator[Block]:
+    def key(own: list[Row]) -> object:
+        axes = sharing_key(own[0].benchmark, (row.axes for row in own), own[0].pow2_axes)
+        return _device_of(own[0]), axes
+
+    for benchmarks in grouped(grouped(rows, _benchmark_of), key):
+        own = [row for benchmark in benchmarks for row in benchmark]
+        title, grid = shared_table(own, comparison, view)
+        title = title or units.counted(len(benchmarks), "benchmark")
+        if not setting.device:
+            title += f" on {_device(own[0], setting.with_ids)}"
+        if not setting.metric and (metric := _metric(own)):
+            title += f" ({metric})"
+        yield Heading(2, title)
+        yield grid
+        for same_file in grouped(own, attrgetter("file")):
+            yield from cause_blocks(same_file)
+
+
+def shared_table(rows: list[Row], comparison: Comparison, view: View) -> tuple[str, Grid]:
+    """What the states have in common, and their table."""
+    title, columns = state_columns(
+        [row.file for row in rows] if comparison.files > 1 else (),
+        [row.benchmark for row in rows],
+        [row.axes for row in rows],
+        rows[0].pow2_axes,
+        [row.repeat for row in rows],
+    )
+    if not _metric(rows):
         several = len(comparison.metrics) > 1
         labels = [
             metric_label(row.metric, row.statistic) if row.metric else row.metric_name * several
             for row in rows
         ]
-        columns.append(Column("Metric", labels, left=True))
-    elif metrics:
-        title += f" ({metric_label(*metrics.pop())})"
-    yield Heading(2, title)
-    yield Grid([*columns, *_figure_columns(rows, noise=True)])
-    yield from cause_blocks(rows)
+        meanings = {(r.metric_name, own) for r, own in zip(rows, labels, strict=True) if r.metric}
+        if several and not view.is_page and len(meanings) == len(dict(meanings)):
+            title = f"{title} ({'; '.join(sorted(dict(meanings).values()))})".lstrip()
+            labels = [row.metric_name for row in rows]
+        columns += text_columns({"Metric": labels}) if any(labels) else []
+    return title, Grid([*columns, *_figure_columns(rows, view.verbose)])
 
 
-def _winners(winners: list[Winner]) -> Grid:
+def _winners(winners: list[Winner], comparison: Comparison) -> Grid:
     pow2 = {axis for winner in winners for axis in winner.pow2_axes}
+    unit = {metric.name: _unit(comparison, metric.name) for metric in comparison.metrics}
+    axes = axis_columns([winner.axes for winner in winners], pow2)
+    if set(axes.get("threads", ())) == {"1"}:
+        del axes["threads"]
     names = {"Benchmark": [winner.benchmark for winner in winners]}
     if len({winner.device for winner in winners}) > 1:
         names["Device"] = [winner.device for winner in winners]
@@ -176,38 +312,50 @@ def _winners(winners: list[Winner]) -> Grid:
     return Grid(
         [
             *text_columns(names),
-            *text_columns(axis_columns([winner.axes for winner in winners], pow2)),
+            *text_columns(axes, left=False),
             Column("Best", [" or ".join(map(str, w.values)) for w in winners], left=True),
-            Column("Against the baseline", [units.format_change(w.change) for w in winners]),
+            Column(
+                "Against the baseline",
+                [units.describe_change(w.change, unit[w.metric_name]) for w in winners],
+            ),
         ]
     )
 
 
-def _figure_columns(rows: list[Row], noise: bool) -> Iterator[Column]:
+def _unit(comparison: Comparison, metric: str) -> str | None:
+    """None unless its rows agree."""
+    found = {row.unit for row in comparison.rows if row.metric_name == metric and row.unit}
+    return found.pop() if len(found) == 1 else None
+
+
+def _figure_columns(rows: list[Row], verbose: bool) -> Iterator[Column]:
     ref, cmp = zip(*[units.format_pair(row.ref, row.cmp, row.unit) for row in rows], strict=True)
     yield Column("Ref", ref)
-    if noise:
+    if verbose:
         yield Column("Ref noise", [units.format_percent(row.ref_noise) for row in rows])
     yield Column("Cmp", cmp)
-    if noise:
+    if verbose:
         yield Column("Cmp noise", [units.format_percent(row.cmp_noise) for row in rows])
-    if noise and any(row.ref_median for row in rows):
+    if verbose and any(row.ref_median for row in rows):
         medians = [units.format_pair(row.ref_median, row.cmp_median, row.unit) for row in rows]
         yield Column("Ref median", [pair[0] for pair in medians])
         yield Column("Cmp median", [pair[1] for pair in medians])
-    if noise and any(row.pairs for row in rows):
+    if verbose and any(row.pairs for row in rows):
         yield Column("Pairs", [str(row.pairs or "") for row in rows])
     yield from change_columns(rows, list(map(verdict_word, rows)))
-    if any(row.reason for row in rows):
-        yield Column("Reason", list(map(_reason, rows)), left=True)
+    yield from remark_column("Reason", [_reason(row, verbose) for row in rows])
 
 
-def _reason(row: Row) -> str:
-    further = f"; about {math.ceil(row.more_seconds)} s more" if row.more_seconds else ""
-    return (row.reason or "") + further
+def _reason(row: Row, verbose: bool) -> str:
+    reason = row.reason or ""
+    if not verbose:
+        return reason if len(reason) <= _LONGEST_REASON else f"{reason[:_LONGEST_REASON]}..."
+    return reason + (f"; about {math.ceil(row.more_seconds)} s more" if row.more_seconds else "")
 
 
-def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[Block]:
+def summary_blocks(
+    comparison: Comparison, with_worst: bool = True, view: View = _WHOLE_PAGE, among: int = 0
+) -> Iterator[Block]:
     counts = [
         Span(_count(comparison, verdict), verdict)
         for verdict, count in comparison.counts.items()
@@ -215,14 +363,14 @@ def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[
     ]
     lines: list[Line] = [[part for count in counts for part in (", ", count)][1:]]
     for metric in comparison.metrics:
-        if metric.geomean_change is not None:
+        if metric.geomean_change is not None and sum(comparison.counts.values()) > 1:
             direction = "higher" if metric.higher_is_better else "lower"
             which = f" in {metric.name}" if len(comparison.metrics) > 1 else ""
-            change = units.format_change(metric.geomean_change)
+            change = units.describe_change(metric.geomean_change, _unit(comparison, metric.name))
             lines.append(f"Geomean change{which}: {change} ({direction} is better)")
     for row in comparison.beside:
         ref, cmp = units.format_pair(row.ref, row.cmp, row.unit)
-        label, change = metric_label(row.metric or ""), units.format_change(row.change)
+        label, change = metric_label(row.metric or ""), units.describe_change(row.change, row.unit)
         lines.append(f"{label[0].upper()}{label[1:]}: {ref}, then {cmp} ({change})")
     if (test := comparison.self_test) and test.rows:
         lines.append(
@@ -234,28 +382,41 @@ def summary_blocks(comparison: Comparison, with_worst: bool = True) -> Iterator[
     if comparison.hidden:
         lines.append(_hidden_line(comparison))
     for side, names in (("ref", comparison.only_in_ref), ("cmp", comparison.only_in_cmp)):
-        lines += [f"Only in {side}: {name}" for name in names]
-    yield Bullets([*lines, *_findings(comparison), _gate_line(comparison)])
+        listed = names if view.verbose or len(names) <= _SCREENFUL else [some_of(names)]
+        lines += [f"Only in {side}: {name}" for name in listed]
+    lines += _findings(comparison)
+    gate = gate_line(comparison)
+    yield Bullets([gate, *lines] if view.is_page else [*lines, gate])
 
-    if with_worst and (rows := comparison.worst):
+    if with_worst and (rows := _worst(comparison, among)):
         names = [_row_name(row, comparison) for row in rows]
-        yield Paragraph("Worst rows:")
-        yield Grid([Column("State", names, left=True), *_figure_columns(rows, noise=False)])
+        yield Heading(3, "Worst rows")
+        yield Grid([*text_columns({"State": names}), *_figure_columns(rows, verbose=False)])
     if comparison.unsure_reasons:
-        yield Paragraph("To settle the UNSURE rows:")
-        yield Bullets(
-            [
-                f"{reason} ({units.counted(count, 'row')}): {comparison.remedies[reason]}"
-                for reason, count in Counter(comparison.unsure_reasons).most_common()
-            ]
-        )
+        yield Heading(3, "To settle the UNSURE rows")
+        yield Bullets(remedy_lines(comparison))
+
+
+def remedy_lines(comparison: Comparison) -> list[str]:
+    return [
+        f"{reason} ({units.counted(count, 'row')}): {comparison.remedies[reason]}"
+        for reason, count in Counter(comparison.unsure_reasons).most_common()
+    ]
+
+
+def _worst(comparison: Comparison, among: int) -> list[Row]:
+    """Those that would be hard to find `among` so many, or that failed the gate unseen."""
+    shown = set(map(id, comparison.rows))
+
+    def is_wanted(row: Row) -> bool:
+        is_to_blame = row.verdict in comparison.failed_on
+        if id(row) not in shown:
+            return is_to_blame
+        return among > _SCREENFUL and (is_to_blame or row.verdict != "UNSURE")
+
+    return list(filter(is_wanted, comparison.worst))
 
 
 def _row_name(row: Row, comparison: Comparison) -> str:
-    name = _state_name(row, comparison.files > 1)
+    name = row_label(row, comparison.files > 1)
     return f"{name}, {row.metric_name}" if len(comparison.metrics) > 1 else name
-
-
-def _state_name(row: Row, with_file: bool) -> str:
-    name = f"{row.benchmark} [{row.device_id}]" if row.device_id else row.benchmark
-    return state_label(row.file if with_file else None, name, row.axes, row.pow2_axes, row.repeat)

@@ -4,7 +4,7 @@ Nothing here is escaped or coloured. Each back end does that, for all of its tex
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -39,6 +39,8 @@ class Column(Struct, gc=False):
     cells: Sequence[str]
     left: bool = False
     tones: Sequence[str | None] | None = None  # for each cell
+    # Where room is short, labels may move above their rows, and remarks below the table.
+    role: Literal["label", "figure", "remark"] = "figure"
 
 
 class Grid(NamedTuple):
@@ -55,6 +57,17 @@ class Fold(NamedTuple):
 
 
 Block = Heading | Paragraph | Bullets | Grid | Fold
+
+
+class View(NamedTuple):
+    """How much a report says, and in what order."""
+
+    split_axes: bool = False  # a column per axis, where a state would go by its name
+    verbose: bool = False  # every figure, and not only the headline
+    # Markdown and HTML are read from the top, can fold, and scroll sideways. A terminal is read
+    # from its last line.
+    is_page: bool = True
+    most_rows: int | None = None  # to stay within a size
 
 
 class Sheet(NamedTuple):
@@ -79,12 +92,19 @@ def spans(line: Line) -> list[Span]:
 
 
 def text_columns(cells: Mapping[str, Sequence[str]], left: bool = True) -> list[Column]:
-    return [Column(header, own, left) for header, own in cells.items()]
+    return [Column(header, own, left, role="label") for header, own in cells.items()]
 
 
 def repeat_column(repeats: Sequence[int]) -> list[Column]:
     """Only where some state is there more than once."""
-    return [Column("Repeat", [f"#{n}" for n in repeats])] if max(repeats, default=1) > 1 else []
+    if max(repeats, default=1) == 1:
+        return []
+    return text_columns({"Repeat": [f"#{n}" for n in repeats]}, left=False)
+
+
+def remark_column(header: str, cells: Sequence[str]) -> list[Column]:
+    """Only where some row has one."""
+    return [Column(header, cells, left=True, role="remark")] if any(cells) else []
 
 
 def axis_headers(axes: Iterable[str], taken: Sequence[str]) -> list[str]:

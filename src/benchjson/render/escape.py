@@ -1,4 +1,4 @@
-"""Users' text stays text: in a terminal, in Markdown and in a spreadsheet."""
+"""Users' text stays text: in a terminal, in each kind of markup and in a spreadsheet."""
 
 import re
 from functools import lru_cache
@@ -8,6 +8,22 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 # Only what can start markup: an underscore inside a word, or a lone bracket, cannot.
 _MARKUP = re.compile(r"[|`*<~$]|\\(?![^\W_])|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])|&(?=#?\w+;)")
 _MAY_BE_MARKUP = re.compile(r"[|`*<~$\\_&]").search
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*`"},  # after \\ or \item they would be arguments
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "×": r"$\times$",
+    }
+)
+_RST_INLINE = re.compile(r"[\\`*|]|_(?![^\W_])|:(?=:$)")
+# What could open a list, a directive, a field or a rule: all but a word or a signed number.
+_RST_BLOCK = re.compile(r"\w+[.)](?: |$)|(?!\[?[-+]?\d|\\)[^\w\s]").match
 
 
 def visible(text: str) -> str:
@@ -31,6 +47,16 @@ def spreadsheet(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     text = visible(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", visible(text).translate(_LATEX))
+
+
+def rst(text: str) -> str:
+    text = _RST_INLINE.sub(r"\\\g<0>", visible(text).strip())
+    is_rule = text.startswith("\\") and not text.strip("\\")
+    return f"\\ {text}" if is_rule or _RST_BLOCK(text) else text
 
 
 def code(text: str) -> str:

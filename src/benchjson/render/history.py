@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from benchjson.analysis.history import History, RunLabel, StepGroup
 from benchjson.analysis.series import Alert, Series, Step
 from benchjson.render import units
@@ -15,10 +17,18 @@ from benchjson.render.document import (
     Line,
     Sheet,
     Span,
+    View,
     text_columns,
 )
-from benchjson.render.labels import change_columns, metric_label, sheet_around_axes, state_label
+from benchjson.render.labels import (
+    change_columns,
+    metric_label,
+    sheet_around_axes,
+    state_label,
+    telling_axes,
+)
 from benchjson.render.report import Report
+from benchjson.render.sharing import said_once
 from benchjson.stats.steps import LEAST_RUNS
 
 _BEFORE_AXES = ("program", "benchmark", "device")
@@ -32,7 +42,7 @@ _COMMIT_DIGITS = 10
 
 
 class HistoryReport(Report, History):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         yield Heading(1, history_title(self))
         yield history_summary(self)
         if self.alerts:
@@ -41,8 +51,6 @@ class HistoryReport(Report, History):
         for group in self.groups:
             steps = [self.steps[position] for position in group.steps]
             yield Heading(2, f"{group_name(group)}: {_counts(steps)}")
-            if notes := group_notes(self, group):
-                yield Bullets(notes)
             levels = [units.format_pair(s.value_before, s.value_after, s.unit) for s in steps]
             details = {
                 "Device": [step.device for step in steps],
@@ -50,12 +58,16 @@ class HistoryReport(Report, History):
                 "Last run before": [step.before for step in steps],
                 "First run after": [step.after for step in steps],
             }
+            shared, varying = said_once(text_columns(details))
+            if notes := [*group_notes(self, group), *filter(None, ["; ".join(shared)])]:
+                yield Bullets(notes)
+            names = [series_name(replace(step, axes=telling_axes(step.axes))) for step in steps]
             figures = [
-                Column("State", [series_name(step) for step in steps], left=True),
+                *text_columns({"State": names}),
                 Column("Before", [before for before, _ in levels]),
                 Column("After", [after for _, after in levels]),
             ]
-            yield Grid([*figures, *change_columns(steps), *text_columns(details)])
+            yield Grid([*figures, *change_columns(steps), *varying])
 
     def sheet(self) -> Sheet:
         return sheet_around_axes(self.steps, _BEFORE_AXES, _AFTER_AXES)
@@ -117,7 +129,8 @@ def alert_text(alert: Alert) -> str:
 def groups_table(history: History, groups: Sequence[StepGroup]) -> Grid:
     members = [[history.steps[position] for position in group.steps] for group in groups]
     largest = [
-        f"{units.format_change(steps[0].change)} {series_name(steps[0])}" for steps in members
+        f"{units.describe_change(steps[0].change, steps[0].unit)} {series_name(steps[0])}"
+        for steps in members
     ]
     columns = {"Brought by": list(map(group_name, groups)), "Steps": list(map(_counts, members))}
     return Grid(text_columns(columns | {"Largest": largest}))

@@ -15,7 +15,7 @@ from benchjson.results.view import Axes
 _METRICS = {
     tags.COLD_GPU: "GPU time",
     tags.KERNEL: "kernel time",
-    tags.COLD_CPU: "CPU time",
+    tags.COLD_CPU: "host time",
     tags.CPU_ONLY: "time",
     tags.PROCESS_CPU: "CPU time",
     tags.MEMORY: "memory",
@@ -70,12 +70,15 @@ def verdict_word(row: Row) -> str:
     return row.verdict
 
 
-def change_columns(changes: Sequence[Any], words: list[str] | None = None) -> list[Column]:
-    """For rows or steps. `words` stand in for their verdicts."""
+def change_columns(
+    changes: Sequence[Any], words: list[str] | None = None, measured: Sequence[Any] = ()
+) -> list[Column]:
+    """For rows or steps. `words` stand in for their verdicts, and `measured` for their units."""
     verdicts = [one.verdict for one in changes]
+    pairs = zip(changes, measured or changes, strict=True)
     return [
-        Column("Change", [units.format_change(one.change) for one in changes]),
-        Column("Interval", [units.format_interval(one.low, one.high) for one in changes]),
+        Column("Change", [units.describe_change(one.change, own.unit) for one, own in pairs]),
+        Column("Interval", [units.describe_interval(c.change, c.low, c.high) for c in changes]),
         Column("Verdict", words or verdicts, left=True, tones=verdicts),
     ]
 
@@ -108,6 +111,17 @@ def state_label(
 ) -> str:
     parts = [file and f"{file}:", benchmark, *point_labels([axes], pow2_axes)]
     return " ".join(filter(None, [*parts, f"#{repeat}" if repeat > 1 else ""]))
+
+
+def telling_axes(axes: Axes) -> Axes:
+    """One thread goes without saying."""
+    return {name: value for name, value in axes.items() if (name, value) != ("threads", 1)}
+
+
+def row_label(row: Row, with_file: bool = False) -> str:
+    name = f"{row.benchmark} [{row.device_id}]" if row.device_id else row.benchmark
+    file = row.file if with_file else None
+    return state_label(file, name, telling_axes(row.axes), row.pow2_axes, row.repeat)
 
 
 class _State(Protocol):

@@ -21,6 +21,7 @@ _COLORS = {
     "good": ("BLUE", "BRIGHT"),
     "bad": ("LIGHTRED_EX", "DIM"),
     "worst": ("RED", "BRIGHT"),
+    "heading": ("RESET", "BRIGHT"),
 }
 
 

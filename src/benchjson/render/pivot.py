@@ -12,6 +12,7 @@ from benchjson.render.document import (
     Heading,
     Paragraph,
     Sheet,
+    View,
     axis_headers,
     repeat_column,
 )
@@ -50,7 +51,7 @@ def noise_mark(cell: Cell | None) -> str:
 
 
 class PivotReport(Report, Pivot):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         for table in self.tables:
             yield from _table_blocks(table, self)
         cells = [cell for table in self.tables for cell in table.cells()]
@@ -114,9 +115,7 @@ def _cell_texts(
         if cell is None or cell.value is None:
             texts[number] = (cell.remark if cell else None) or ""
         elif cell.speedup:
-            texts[number] = units.format_ratio(
-                cell.speedup, max(cell.figures, 2) if pivot.trim else 3
-            )
+            texts[number] = units.format_ratio(cell.speedup)
         elif table.unit is None:  # nothing scales it, so it may be of any size
             texts[number] = f"{trim_sigfig(cell.value, cell.figures if pivot.trim else 5):.15g}"
         elif pivot.baseline is not None:  # it has no baseline, and must not pass for a ratio
@@ -158,7 +157,7 @@ def _speaks_for_itself(value: object) -> bool:
 def _row_labels(table: PivotTable, rows: list[PivotRow]) -> list[Column]:
     labels = _labels(table, table.row_by, [row.key for row in rows])
     columns = [
-        Column(name, texts, left=True)
+        Column(name, texts, left=True, role="label")
         for name, texts in zip(table.row_by, labels, strict=True)
         if any(texts)
     ]

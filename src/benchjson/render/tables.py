@@ -15,12 +15,15 @@ from benchjson.render.document import (
     Heading,
     Paragraph,
     Sheet,
+    View,
     axis_headers,
     check_size,
+    remark_column,
     text_columns,
 )
 from benchjson.render.labels import axis_columns, axis_names, device_label, point_labels
 from benchjson.render.report import Report
+from benchjson.render.sharing import said_once, sharing_key, state_columns
 from benchjson.results import tags
 from benchjson.results.identity import grouped
 from benchjson.results.model import Scalar
@@ -34,18 +37,33 @@ _CSV_SUFFIXES = {
     "byte_rate": " (bytes/sec)",
     "bytes": " (bytes)",
 }
+_HEADLINE_TAGS = {"floor": tags.CPU_FLOOR, "kernel time": f"{tags.KERNEL}/mean"}
+_MEANS = [f"{timing}/mean" for timing in (tags.COLD_GPU, tags.CPU_ONLY, tags.BATCH)]
+_DETAILS = (
+    tags.CPU_ONLY,
+    tags.CPU_FLOOR,
+    tags.COLD_CPU,
+    tags.PROCESS_CPU,
+    tags.STOP_REASON,
+    tags.CALL_MEMORY,
+)
 
 
 class _TablesReport(Report):
     __slots__ = ()
     tables: list[Table]
 
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         several_files, file = _has_several_files(self.tables), None
-        for table in self.tables:
-            if several_files and file != (file := table.file):
-                yield Heading(1, table.file)
-            yield from _table_blocks(table)
+        with_ids = len({table.device_id for table in self.tables} - {None}) > 1
+        groups = grouped(self.tables, _table_key)
+        devices = [device_label(g[0].device, g[0].device_id if with_ids else None) for g in groups]
+        if is_one_device := len(groups) > 1 and len(set(devices)) == 1:
+            yield Paragraph(f"On {devices[0]}")
+        for tables, device in zip(groups, devices, strict=True):
+            if several_files and file != (file := tables[0].file):
+                yield Heading(1, tables[0].file)
+            yield from _table_blocks(tables, "" if is_one_device else device, view)
 
     def sheet(self) -> Sheet:
         """In nvbench's columns. Those that share a name are told apart by their tags."""
@@ -71,7 +89,7 @@ class RunReport(_TablesReport, Run):
 
 
 class StateListReport(Report, StateList):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         cells: dict[str, list[str]] = {}
         for states in grouped(self.states, attrgetter("index")):
             axes = axis_columns([state.axes for state in states], states[0].pow2_axes)
@@ -88,8 +106,15 @@ class StateListReport(Report, StateList):
             for header, text in row.items():
                 cells.setdefault(header, []).append(text)
         columns = [
-            Column(h, texts, left=h not in ("Index", "States")) for h, texts in cells.items()
+            Column(
+                h, texts, h not in ("Index", "States"), role="remark" if h == "Axes" else "figure"
+            )
+            for h, texts in cells.items()
         ]
+        if not view.is_page:
+            shared, varying = said_once([c for c in columns[3:] if any(c.cells)])
+            columns[3:] = varying
+            yield from [Paragraph("; ".join(shared))] if shared else []
         yield Grid(columns) if columns else Paragraph("No states.")
 
     def sheet(self) -> Sheet:
@@ -104,28 +129,76 @@ class StateListReport(Report, StateList):
         )
 
 
-def _table_blocks(table: Table) -> Iterator[Block]:
-    rows = table.rows
-    check_size(len(rows), len(table.figures))
-    title = f"{table.benchmark} on {device_label(table.device, table.device_id)}"
-    columns = text_columns(axis_columns([row.axes for row in rows], table.pow2_axes, True), False)
+def _table_key(table: Table) -> object:
+    axes = sharing_key(table.benchmark, (row.axes for row in table.rows), table.pow2_axes)
+    # A benchmark's own figures would be columns of blanks for the others.
+    own = frozenset(filter(tags.is_custom, table.figures))
+    return table.file, table.device, table.device_id, axes, own
+
+
+def _table_blocks(tables: list[Table], device: str, view: View) -> Iterator[Block]:
+    rows, figures = [row for table in tables for row in table.rows], _all_figures(tables)
+    check_size(len(rows), len(figures))
+    if not rows:
+        return
+    is_brief = not (view.verbose or view.is_page)
+    names = [table.benchmark for table in tables for _ in table.rows]
+    points, pow2 = [row.axes for row in rows], tables[0].pow2_axes
+    title, columns = state_columns((), names, points, pow2, in_full=not is_brief)
+    title = (title or units.counted(len(tables), "benchmark")) + (device and f" on {device}")
     # nvbench's columns are means. Where those are not the headline figure, the table says so.
     headlines = [row.headline or ("mean" if row.values else "") for row in rows]
     named = set(filter(None, headlines))
+    if is_brief and any(leading := [_headline_tag(row) for row in rows]):
+        columns.append(_headline_column(rows, leading, figures))
+        shown = [f for f in figures.values() if not _is_detail(f, set(leading) - {""})]
+        figures = {f.tag: f for f in sorted(shown, key=lambda f: "/stdev/" not in f.tag)}
     if len(named) > 1:
         columns.append(Column("Headline", headlines, left=True))
     elif named - {"mean"}:
         title += f" (headline: {min(named)})"
-    for tag, figure in table.figures.items():
-        name, values = figure.name, [row.values.get(tag) for row in rows]
+    for tag, figure in figures.items():
+        name, values = _screen_name(figure), [row.values.get(tag) for row in rows]
         if tag in tags.RATES and named - {"mean"}:
-            name += f" ({'headline' if len(named) > 1 else min(named)})"
+            name += "" if is_brief else f" ({'headline' if len(named) > 1 else min(named)})"
             values = [(r.headline_rates or r.values).get(tag) for r in rows]
-        columns.append(Column(name, [_cell(value, figure) for value in values], tag == "kernel"))
-    if any(remarks := list(map(_remark, rows))):
-        columns.append(Column("Remark", remarks, left=True))
+        cells = [_cell(value, figure) for value in values]
+        columns += text_columns({name: cells}) if tag == "kernel" else [Column(name, cells)]
+    columns += remark_column("Remark", list(map(_remark, rows)))
     yield Heading(2, title)
     yield Grid(columns or [Column("Remark", ["no figures"] * len(rows))])
+
+
+def _headline_tag(row: TableRow) -> str:
+    """Empty if the row shows no time."""
+    own = _HEADLINE_TAGS.get(row.headline or "", f"{tags.CPU_ONLY}/{row.headline}")
+    return next((tag for tag in (own, *_MEANS) if tag in row.values), "")
+
+
+def _headline_column(rows: list[TableRow], own: list[str], figures: dict[str, Figure]) -> Column:
+    names = {
+        "Time" if tag.startswith((tags.CPU_FLOOR, tags.CPU_ONLY)) else figures[tag].name
+        for tag in filter(None, own)
+    }
+    cells = [tag and _cell(r.values[tag], figures[tag]) for r, tag in zip(rows, own, strict=True)]
+    return Column(names.pop() if len(names) == 1 else "Time", cells)
+
+
+def _is_detail(figure: Figure, leading: set[str]) -> bool:
+    """Whether it waits for --verbose, given the tags that the headline column shows."""
+    timing, _, statistic = figure.tag.partition("/stdev/")
+    if statistic and timing in tags.TIMINGS:  # the noise of a mean says little of a floor
+        return f"{timing}/mean" not in leading
+    is_detail = figure.tag.startswith(_DETAILS) or figure.tag.endswith("/walltime")
+    return is_detail or figure.hint == "sample_size" or leading == {figure.tag}
+
+
+def _screen_name(figure: Figure) -> str:
+    """What nvbench calls CPU time is the time on the wall clock."""
+    for timing, name in ((tags.CPU_ONLY, "Wall Time"), (tags.COLD_CPU, "Host Time")):
+        if figure.tag.startswith(timing):
+            return figure.name.replace("CPU Time", name)
+    return figure.name
 
 
 def tidy_sheet(tables: list[Table]) -> Sheet:

@@ -23,6 +23,12 @@ _SCALES: dict[str | None, tuple[tuple[float, str], ...]] = {
     },
 }
 TIME_UNIT_NAMES = {"ns": "nanosecond", "us": "microsecond", "ms": "millisecond", "s": "second"}
+# Unit: the words for a rise and for a fall.
+_DIRECTIONS: dict[str | None, tuple[str, str]] = {
+    "s": ("slower", "faster"),
+    "B": ("more", "less"),
+    **dict.fromkeys(("B/s", "FLOP/s", "items/s"), ("faster", "slower")),
+}
 _LARGEST_PLAIN_CHANGE = 1e4
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us
 
@@ -74,10 +80,36 @@ def format_change(fraction: float | None, decimals: int = 2) -> str:
     )
 
 
-def format_ratio(ratio: float, figures: int) -> str:
-    magnitude = math.floor(math.log10(ratio)) + 1
-    whole_digits = magnitude if magnitude else 1  # 0.50x, to go with 1.00x
-    return f"{ratio:.{max(figures - whole_digits, 0)}f}x"
+def format_ratio(ratio: float, figures: int = 3, sign: str = "x") -> str:
+    rounded = f"{ratio:.{figures - 1}e}"
+    if not 1e-6 <= ratio < 1e6:
+        return rounded + sign
+    return f"{float(rounded):.{max(figures - 1 - int(rounded.partition('e')[2]), 0)}f}{sign}"
+
+
+def describe_change(fraction: float | None, unit: str | None, decimals: int = 2) -> str:
+    """A percentage, or from a factor of two a ratio with its direction: 31.7× slower."""
+    if fraction is None or not _is_large(fraction):
+        return format_change(fraction, decimals)
+    rise, fall = _DIRECTIONS.get(unit, ("higher", "lower"))
+    return f"{_factor(fraction, fraction)} {rise if fraction > 0 else fall}"
+
+
+def describe_interval(change: float | None, low: float | None, high: float | None) -> str:
+    """In the terms of `describe_change`."""
+    if change is None or low is None or high is None or not _is_large(change) or low <= -1:
+        return format_interval(low, high)
+    least, most = (low, high) if change > 0 else (high, low)
+    return f"[{_factor(least, change)}, {_factor(most, change)}]"
+
+
+def _is_large(fraction: float) -> bool:
+    """From what would read +100.00% or -50.00%."""
+    return 0.99995 <= fraction < math.inf or -1 < fraction <= -0.49995
+
+
+def _factor(fraction: float, direction: float) -> str:
+    return format_ratio(1 + fraction if direction > 0 else 1 / (1 + fraction), sign="×")
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import astuple
 
 from benchjson.render import units
-from benchjson.render.document import Block, Bullets, Paragraph, Sheet, Span
+from benchjson.render.document import Block, Bullets, Paragraph, Sheet, Span, View
 from benchjson.render.report import Report
 from benchjson.results.validation import Problem, Validation
 
 
 class ValidationReport(Report, Validation):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         checked = f"{units.counted(len(self.files), 'file')} checked"
         if self.valid:
             yield Paragraph(f"{checked}: valid.")

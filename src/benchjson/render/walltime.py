@@ -24,6 +24,7 @@ from benchjson.render.document import (
     Heading,
     Paragraph,
     Sheet,
+    View,
     axis_headers,
     text_columns,
 )
@@ -57,21 +58,21 @@ _FIELDS = (
 
 
 class WalltimeReport(Report, Walltime):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         yield Heading(1, "Walltime Overview")
         yield Grid(_time_columns([self.total], self.total))
         yield Heading(1, "Files")
         paths = [file.path for file in self.files]
         yield _table([("Filename", paths)], [file.times for file in self.files], self.total)
         for file in self.files:
-            yield from _file_section(file, split_axes)
+            yield from _file_section(file, view.split_axes)
 
     def sheet(self) -> Sheet:
         return WalltimeByReport.of(flatten(self, "state")).sheet()
 
 
 class WalltimeByReport(Report, WalltimeBy):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         rows = self.rows
         yield Heading(1, f"Walltime by {self.by}")
         labels: Labels = []
@@ -81,7 +82,7 @@ class WalltimeByReport(Report, WalltimeBy):
             labels.append(("Filename", [str(row.file) for row in rows]))
         if self.by in ("benchmark", "state"):
             labels.append(("Benchmark", [str(row.benchmark) for row in rows]))
-        if self.by == "state" and split_axes:
+        if self.by == "state" and view.split_axes:
             labels += _split([row.device_id for row in rows], [row.axes or {} for row in rows], ())
         elif self.by == "state":
             labels.append(("Configuration", [str(row.state) for row in rows]))
@@ -152,7 +153,7 @@ def _table(labels: Labels, rows: list[Times], total: Times, with_rest: bool = Tr
         closing = {"(others)": rest, **closing}
     rows = [*rows, *closing.values()]
     columns = [
-        Column(header, [*cells, *("" if number else name for name in closing)], left=True)
+        Column(header, [*cells, *("" if number else name for name in closing)], True, role="label")
         for number, (header, cells) in enumerate(labels)
     ]
     shares = [units.format_percent(times.share_of(total)) for times in rows[:-1]]
@@ -173,7 +174,7 @@ def _time_columns(rows: list[Times], total: Times) -> list[Column]:
 
 
 class SuggestionsReport(Report, Suggestions):
-    def blocks(self, split_axes: bool = False) -> Iterator[Block]:
+    def blocks(self, view: View) -> Iterator[Block]:
         yield Heading(1, f"Ways to shorten {units.format_clock(self.walltime)} of walltime")
         several_files = len({row.file for row in self.suggestions}) > 1
         for kind, title, header, nothing in (

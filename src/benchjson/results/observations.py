@@ -181,11 +181,13 @@ def check_files(metric: Metric, files: Sequence[Observations], warnings: Warning
         warnings.add("left out", text)
     offered = [tag for file in files for tag in file.other_tags]
     if (offered or metric.name != "time") and not any(file.units for file in files):
-        usable = (tag for tag in offered if not tag.startswith("nv/json/"))
+        refused = {metric.name, *(tag for source in metric.sources for tag in tags_of(source))}
+        usable = (tag for tag in offered if not (tag.startswith("nv/json/") or tag in refused))
         custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
+        others = [name for name in (*SHORT_NAMES, *STATISTICS) if name != metric.name]
         raise UsageError(
             f"no state records a number for the metric {metric.name!r}; choose from "
-            f"{', '.join([*SHORT_NAMES, *STATISTICS])}, or a tag: {some_of(custom_first)}"
+            f"{', '.join(others)}, or a tag: {some_of(custom_first)}"
         )
     for file in files:
         if file.unfinished:
