@@ -75,6 +75,7 @@ def make_history(
     series, failures = make_series(runs, rules, warnings)
     for run in runs:
         run.states = []  # so that the steps can reuse the memory
+    rules.check_patterns((one.benchmark for one in series), warnings)
     least_changes = [rules.thresholds(one.benchmark).min_change for one in series]
     labels = [
         RunLabel(
