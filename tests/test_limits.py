@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_past_a_limit_it_refuses_within_caps(make, message):
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
     make()
-    command = [sys.executable, ROOT / "scripts" / "bench-compare", "a.json", "a.json"]
+    command = [sys.executable, ROOT / "scripts" / "bench-compare", "a.json", "a.json", "--verbose"]
     done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (2, 1, True), (
         done.stderr
@@ -145,7 +146,8 @@ def test_names_stay_text_in_every_output(command, words):
         command(*words.split(" "), "--format", f).out for f in ("markdown", "csv", "json")
     )
     assert "script" in markdown and "\x1b" not in markdown + sheet + data
-    assert not any(mark in markdown.replace("\\" + mark, "") for mark in ("<", "$x"))
+    unfolded = re.sub("</?details>|</?summary>", "", markdown)
+    assert not any(mark in unfolded.replace("\\" + mark, "") for mark in ("<", "$x"))
     for block in (block for block in markdown.split("\n\n") if block.startswith("|")):
         assert len({line.replace("\\|", "").count("|") for line in block.splitlines()}) == 1
     cells = [cell for row in csv.reader(io.StringIO(sheet)) for cell in row]

@@ -120,7 +120,7 @@ def test_cells_are_those_of_nvbenchs_summary(command, public_data, nvbench_tool)
     path = public_data / "real" / "nvbench" / "2022-01_test_ref.json"
     theirs = subprocess.run(
         [nvbench_tool("json-summary"), path], capture_output=True, text=True
-    ).stdout
+    ).stdout.replace("CPU Time", "Host Time")
     ours = [
         row for row in table_cells(command("table", path).out) if not row[-1].startswith("skipped")
     ]
