@@ -1,6 +1,6 @@
-import benchjson as bj
-
 import words
+
+import benchjson as bj
 
 SENTENCE = "The quick brown foxes jump over the lazy dogs. "
 
