@@ -54,13 +54,3 @@ def pyperf_run(path, variables, processes, seconds):
     command = [sys.executable, script, *flags, "--copy-env", "-o", path]
     subprocess.run(command, env=os.environ | variables, capture_output=True, check=True)
     return pyperf.BenchmarkSuite.load(str(path))
-
-
-def pyperf_verdicts(ref, cmp):
-    command = [sys.executable, "-m", "pyperf", "compare_to", "--verbose", ref, cmp]
-    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    found = re.findall(r"Mean \+- std dev: .*?(faster|slower|no change)\n(Not significant)?", text)
-    return [
-        "SAME" if quiet or word == "no change" else "FAST" if word == "faster" else "SLOW"
-        for word, quiet in found
-    ]

@@ -135,10 +135,8 @@ def test_in_a_jupyter_kernel(monkeypatch, tmp_path):
             reply = client.execute_interactive(cell, timeout=60, output_hook=outputs.append)
             assert reply["content"]["status"] == "ok", reply["content"]
             [shown] = [o["content"]["data"] for o in outputs if o["msg_type"] == "execute_result"]
-            assert ("<table" in shown["text/html"], "median time" in shown["text/plain"]) == (
-                True,
-                True,
-            )
+            assert "<table" in shown["text/html"] and ".0x<" not in shown["text/html"]
+            assert "median time" in shown["text/plain"]
 
 
 def test_two_functions_get_a_sentence_and_no_talk_of_gates(time):

@@ -274,6 +274,16 @@ def test_names_stay_text_in_the_fold():
         assert "in the diff, only in cmp" in text
 
 
+def test_a_brief_report_shows_the_same_causes_once_for_a_benchmark():
+    def row(benchmark, size, name):
+        cause = Cause(name, "a.py", 3, True, 0, 1e-6, 0, 2, 1e-6, 0)
+        return Row("", benchmark, "CPU", {"n": size}, change=0.1, verdict="SLOW", causes=(cause,))
+
+    rows = [row("a", 1, "f"), row("a", 2, "f"), row("a", 3, "g"), row("b", 1, "f")]
+    assert [len(fold.blocks) for fold in cause_blocks(rows, is_brief=True)] == [1, 0, 1, 1]
+    assert [len(fold.blocks) for fold in cause_blocks(rows)] == [1, 1, 1, 1]
+
+
 @pytest.fixture
 def project(monkeypatch):
     """The verdict rests on an invented cost, and the cause on a number of calls."""

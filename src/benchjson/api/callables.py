@@ -95,6 +95,9 @@ class CallablesReport(ComparisonReport, dict=True):
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        return "".join(self.pieces("html", verbose=True))  # a notebook has room for the table
+
 
 def measure(
     function: Function,

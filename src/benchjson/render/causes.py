@@ -9,15 +9,22 @@ from benchjson.render.labels import row_label
 from benchjson.results.identity import grouped
 
 
-def cause_blocks(rows: Iterable[Row]) -> Iterator[Block]:
-    """One for each state, however many of its metrics changed."""
+def cause_blocks(rows: Iterable[Row], is_brief: bool = False) -> Iterator[Block]:
+    """One for each state, however many of its metrics changed.
+
+    If `is_brief`, states of a benchmark that have the same causes show only the first one's table.
+    """
+    shown = set()
     explained = (row for row in rows if row.causes or row.causes_note)
     for row, *_ in grouped(explained, lambda row: row.key):
         change = units.describe_change(row.change, row.unit)
         title = f"{row_label(row)} is {row.verdict} ({change})"
         note = row.causes_note
         if row.causes:
-            blocks: list[Block] = [Grid(list(_columns(row.causes)))]
+            names = (row.benchmark, *(cause.name for cause in row.causes))
+            is_repeat = is_brief and names in shown
+            shown.add(names)
+            blocks: list[Block] = [] if is_repeat else [Grid(list(_columns(row.causes)))]
             blocks += [Paragraph(f"Note: {note}.")] if note else []
             yield Fold(f"{title}: see {row.causes[0].name}", blocks)
         else:

@@ -272,7 +272,7 @@ def _sections(
         yield Heading(2, title)
         yield grid
         for same_file in grouped(own, attrgetter("file")):
-            yield from cause_blocks(same_file)
+            yield from cause_blocks(same_file, is_brief=not (view.is_page or view.verbose))
 
 
 def shared_table(rows: list[Row], comparison: Comparison, view: View) -> tuple[str, Grid]:

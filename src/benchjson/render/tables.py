@@ -266,7 +266,7 @@ def _cell(value: Scalar | None, figure: Figure) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if figure.hint == "sample_size":
-        return f"{value}x"
+        return f"{value:.0f}x"
     unit = tags.UNIT_OF_HINT.get(figure.hint or "")
     if not math.isfinite(value) or (unit is None and isinstance(value, int)):
         return str(value)
