@@ -9,20 +9,18 @@ from benchjson.errors import UsageError, Warnings
 from benchjson.results.model import Device
 from benchjson.results.privacy import clean_text
 from benchjson.running.ab.forks import START_SECONDS
-from benchjson.running.ab.recorded import RecordedPairs
+from benchjson.running.ab.recorded import EXEC_HANG_SECONDS, RecordedPairs, exec_metas
 from benchjson.running.ab.turns import Pair
 from benchjson.running.ab.workers import SideWorker
 from benchjson.running.messages import Failed, Measured
 from benchjson.running.plan import Plan, PlannedBenchmark, PlannedState
 from benchjson.running.process import Worker
-from benchjson.running.provenance import cpu_model, new_run_id, run_meta
+from benchjson.running.provenance import cpu_model
 from benchjson.running.rounds import Job, MeasureJob
 from benchjson.sides.checks import Guard
 from benchjson.sides.side import Side
 from benchjson.stats.stopping import Limits
 from benchjson.suites.protocol import Command, Target
-
-_HANG_SECONDS = 3600
 
 
 class CommandPairs(RecordedPairs):
@@ -39,11 +37,10 @@ class CommandPairs(RecordedPairs):
         warnings: Warnings,
     ) -> None:
         guard.check_command_line(command)
-        limits = Limits(hang_limit=_HANG_SECONDS if hang_limit is None else hang_limit)
+        limits = Limits(hang_limit=EXEC_HANG_SECONDS if hang_limit is None else hang_limit)
         state = PlannedState(Target("", command, {}, "cpu", 1), 0, {}, [], limits, False, None)
         benchmark = PlannedBenchmark(clean_text(command), 0, [], [state])
-        run = new_run_id()
-        metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
+        metas = exec_metas(sides)
         super().__init__(Plan([benchmark], [Device(0, cpu_model())], {}), [state], metas)
         self._titles, self._command = [side.title for side in sides], command
         self._guard, self._warnings, self.random = guard, warnings, random.Random()

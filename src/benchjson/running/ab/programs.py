@@ -21,13 +21,11 @@ from benchjson.results.privacy import clean_result
 from benchjson.results.reader import read_result
 from benchjson.results.view import StateView, benchmark_views
 from benchjson.results.writer import write_result
-from benchjson.running.provenance import new_run_id, run_meta
+from benchjson.running.ab.recorded import EXEC_HANG_SECONDS, exec_metas
 from benchjson.running.rounds import Job, MeasureJob
 from benchjson.sides.checks import Guard
 from benchjson.sides.processes import Outcome
 from benchjson.sides.side import PLACEHOLDER, Side
-
-_HANG_SECONDS = 3600  # it is a whole suite, and not one state
 
 
 class ProgramPairs:
@@ -44,10 +42,9 @@ class ProgramPairs:
         guard.check_command_line(command)
         self._sides, self._command, self.random = sides, command, random.Random()
         self._guard, self._warnings = guard, warnings
-        self._hang_limit = _HANG_SECONDS if hang_limit is None else hang_limit
+        self._hang_limit = EXEC_HANG_SECONDS if hang_limit is None else hang_limit
         self._directory = os.path.join(os.path.dirname(sides[0].home), "runs")
-        run = new_run_id()
-        self._metas = [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
+        self._metas = exec_metas(sides)
         self._pairs: list[dict[int, PackedRun]] = []
 
     def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:

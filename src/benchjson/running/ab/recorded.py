@@ -6,8 +6,18 @@ from benchjson.results.identity import StateKey
 from benchjson.results.model import Meta, Result, Summary
 from benchjson.running.messages import ProcessRun, Skipped
 from benchjson.running.plan import Plan, PlannedState
+from benchjson.running.provenance import new_run_id, run_meta
 from benchjson.running.result_file import ResultFile, RunResult
 from benchjson.running.rounds import Job
+from benchjson.sides.side import Side
+
+EXEC_HANG_SECONDS = 3600  # a command may be a whole suite, and not one state
+
+
+def exec_metas(sides: Sequence[Side]) -> list[Meta]:
+    """For `--exec`, where the program's packages and threads are not known."""
+    run = new_run_id()
+    return [run_meta(run, side.checkout, {}, [], side=side.name) for side in sides]
 
 
 class RecordedPairs:
