@@ -1,5 +1,7 @@
 import importlib
+import itertools
 import os
+import random
 import shutil
 import signal
 import sys
@@ -41,6 +43,18 @@ def in_scratch_directory(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def seeded_orders(monkeypatch):
+    """The runner shuffles with unseeded generators. In this process, they repeat."""
+    seeds = itertools.count()
+
+    class Seeded(random.Random):
+        def __init__(self, seed=None):
+            super().__init__(next(seeds) if seed is None else seed)
+
+    monkeypatch.setattr(random, "Random", Seeded)
 
 
 @pytest.fixture

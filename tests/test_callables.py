@@ -73,6 +73,7 @@ def test_several_functions_have_a_winner_and_one_file(time):
 def test_an_unsure_row_says_how_long_it_would_take(time):
     generator = random.Random(0)
     found = bj.ab(time.spend, time.spend, setup=lambda: generator.uniform(1e-4, 1.5e-4))
+    assert time.now / 1e9 == pytest.approx(1, abs=0.05)  # the budget
     assert found.rows[0].more_seconds > 0
     assert "s more would probably do; try budget=" in str(found)
 

@@ -140,7 +140,7 @@ def ab_callables(
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]
     with reserved(files, force), devices.borrowed():
         pairs = CallablePairs("ab", functions, setting)
-        effort = measure_pairs(pairs, rules, budget, files)
+        effort = measure_pairs(pairs, rules, budget, files, now=pairs.now)
     baseline, *others = functions
     labels = [baseline, others[0] if len(others) == 1 else "each other function"]
     comparison = judge_pairs(pairs, effort, labels, rules, warnings, budget_flag="budget=")

@@ -1,7 +1,8 @@
 """What every kind of interleaved comparison does: measure its pairs, and judge them."""
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from benchjson.analysis.compare import alarming_rows, compare_results, open_rows
@@ -32,6 +33,7 @@ def measure_pairs(
     files: Sequence[str] = (),
     progress: bool = False,
     exhaust: bool = False,
+    now: Callable[[], float] = time.monotonic,
 ) -> Effort:
     """And write the two `files`, if any are named. With `exhaust`, all the budget is spent."""
     check, alarming, effort = (
@@ -39,7 +41,7 @@ def measure_pairs(
         partial(alarming_rows, rules),
         Effort(),
     )
-    effort.complete = interleave(pairs, check, budget, progress, alarming=alarming, effort=effort)
+    effort.complete = interleave(pairs, check, budget, progress, now, alarming, effort)
     if files:
         with writing(os.path.dirname(files[0])):
             pairs.write(files, effort.complete)

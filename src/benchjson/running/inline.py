@@ -156,7 +156,8 @@ class CallablePairs(RecordedPairs):
             for one in self._all:
                 one.device, one.waits_for_gpu = "cpu", one.device != "cpu"
         base, *others = self._all
-        self._name, self._now, self.random = name, setting.clocks.fast, random.Random()
+        self._name, self.random = name, random.Random()
+        self.now = lambda: setting.clocks.fast() / 1e9
         self.usual_budget = _SECONDS_PER_COMPARISON * len(others)
         self._renews_inputs, run = bool(setting.setup), new_run_id()
         metas = [_meta(run, side) for side in ("ref", "cmp")]
@@ -165,7 +166,7 @@ class CallablePairs(RecordedPairs):
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
         def measure(job: Job) -> bool:
-            pair = Pair(job.states, number, self.random, lambda: self._now() / 1e9)
+            pair = Pair(job.states, number, self.random, self.now)
             sides = {0: self._all[0], 1: self._all[job.number + 1]}
             self.add(job, pair.interleaved(sides))
             if not self._renews_inputs:
