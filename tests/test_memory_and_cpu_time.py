@@ -81,7 +81,7 @@ def test_a_call_too_slow_to_trace_is_estimated():
             str(sum(range(1000)))
         return b"1" * (40 * MIB)
 
-    size, estimated = memory.peak_memory(call, int, 0.01, exact=False)
+    size, estimated = memory.peak_memory(call, int, 0.01, exact=False, tries=1)
     assert estimated and size == pytest.approx(40 * MIB, rel=0.1)
 
 

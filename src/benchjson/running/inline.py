@@ -76,7 +76,7 @@ class _Callable:
         self.waits_for_gpu = False
         self._open = contextlib.ExitStack()
 
-    def open(self, in_turns: bool) -> Sampling:
+    def open(self, in_turns: bool, warm: float = 0.0) -> Sampling:
         clocks, limits = self._setting.clocks, self._setting.limits
         began, make_timer = clocks.fast(), devices.open_device(self.device, clocks)
         self._padding = pad_heap() if in_turns else None
@@ -89,14 +89,14 @@ class _Callable:
         if in_turns:
             timer.prepare_turns()
         try:
-            self._sampling = Sampling(timer, limits, began)
+            self._sampling = Sampling(timer, limits, began, warm)
         except Skip as skip:
             raise UsageError(f"{self.name}: {skip}") from None
         return self._sampling
 
     def ask(self, request: object, seconds: float) -> Turn | Measured:
         if isinstance(request, OpenState):
-            self.open(in_turns=True)
+            self.open(True, request.warm)
             return Turn()
         if isinstance(request, TakeTurn):
             return self._sampling.take_turn(request.core)
@@ -166,7 +166,7 @@ class CallablePairs(RecordedPairs):
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
         def measure(job: Job) -> bool:
-            pair = Pair(job.states, number, self.random, self.now)
+            pair = Pair(job.states, number, self.random, self.now, self.warm_seconds(job))
             sides = {0: self._all[0], 1: self._all[job.number + 1]}
             self.add(job, pair.interleaved(sides))
             if not self._renews_inputs:

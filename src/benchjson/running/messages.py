@@ -70,6 +70,7 @@ class OpenState:
 
     target: Target
     limits: Limits
+    warm: float = 0.0  # a call that takes fewer seconds than this needs no more warm-up
 
 
 @dataclass

@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import ModuleType
+    from types import CodeType, ModuleType
     from typing import Any
 
 ACTIVE = "_benchjson_side"  # in sys.modules, this module as a side's copy of it
@@ -77,10 +77,11 @@ class Relocator:
             self._note_if_ignored(name, path)
         elif spec.has_location and spec.origin:
             self.log("import", spec.origin, name)
-            if type(spec.loader) is SourceFileLoader and not (
-                is_installed(spec.origin) or _inside(spec.origin, self.layout.home)
-            ):
-                spec.loader = _TracelessLoader(name, spec.origin, self.layout.home)
+            if type(spec.loader) is SourceFileLoader and not is_installed(spec.origin):
+                if self.process == "worker" and sys.dont_write_bytecode:
+                    spec.loader = _CachingLoader(name, spec.origin, self.layout.home, "workers")
+                elif not _inside(spec.origin, self.layout.home):
+                    spec.loader = _TracelessLoader(name, spec.origin, self.layout.home, "bytecode")
             self._add_unshipped(spec)
         return spec
 
@@ -182,9 +183,10 @@ class Relocator:
 class _TracelessLoader(SourceFileLoader):
     """For a file of the user's: its bytecode is written to our directory, and not beside it."""
 
-    def __init__(self, name: str, path: str, home: str) -> None:
+    def __init__(self, name: str, path: str, home: str, folder: str) -> None:
         super().__init__(name, path)
-        self._bytecode = os.path.join(home, "bytecode") + os.path.splitdrive(path)[1] + "c"
+        edited = f".{os.stat(path).st_ctime_ns}.pyc"  # Python's own check knows only whole seconds
+        self._bytecode = os.path.join(home, folder) + os.path.splitdrive(path)[1] + edited
 
     def get_data(self, path: str) -> bytes:
         if path.endswith(".pyc") and not (
@@ -196,6 +198,20 @@ class _TracelessLoader(SourceFileLoader):
 
     def set_data(self, path: str, data: "Any", *, _mode: int = 0o666) -> None:
         super().set_data(self._bytecode, data)
+
+
+class _CachingLoader(_TracelessLoader):
+    """Despite PYTHONDONTWRITEBYTECODE, or every pair would compile the whole project again.
+
+    Its folder is its own, so that a timed command still compiles what it would outside.
+    """
+
+    def get_code(self, fullname: str) -> "CodeType | None":
+        was, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+        try:
+            return super().get_code(fullname)
+        finally:
+            sys.dont_write_bytecode = was
 
 
 # These two repeat benchjson.paths, which a side's Python may be unable to import.

@@ -69,6 +69,7 @@ class Work:
     device_is_known: bool = False  # so no guard need ask whether it uses a GPU
     # These are for other harnesses' suites, on a CPU.
     collects: bool = True  # the garbage collector stays on
+    drops_result: bool = False  # so a lazy one is neither refused nor awaited
     reports: str | None = None  # the call is not timed, but returns a sample of this series
     once: bool = False  # and a process makes only one such call
     asked_at: tuple[tuple[str, int], ...] = ()  # (file, line), where the benchmark is the call

@@ -81,7 +81,7 @@ class BaseTimer(ABC):
         self.probes: dict[str, float] = {}  # of the machine, by their names in a Replicate
         self.further_walltime = 0.0  # what `finish` spent on samples
         self.notes: list[str] = []
-        self._first_seconds = 0.0  # of the first call, if a cache could account for them
+        self.first_seconds = 0.0  # of the first call, if a cache could account for them
 
     @abstractmethod
     def first_call(self) -> None:
@@ -130,7 +130,7 @@ class BaseTimer(ABC):
     def note_if_cached(self, seconds: float) -> None:
         """`seconds` are what a call takes after the warm-up."""
         least = max(_LEAST_CACHED_SECONDS, _LEAST_CACHED_RATIO * seconds)
-        if seconds < _LONGEST_LOOK_UP and self._first_seconds >= least:
+        if seconds < _LONGEST_LOOK_UP and self.first_seconds >= least:
             self.note(CACHED)
 
     def _prepare(self) -> None:
@@ -139,8 +139,8 @@ class BaseTimer(ABC):
 
     @contextlib.contextmanager
     def _unless_importing(self) -> Iterator[None]:
-        """Around setting `_first_seconds`. A late import is ordinary warm-up, however slow."""
+        """Around setting `first_seconds`. A late import is ordinary warm-up, however slow."""
         modules = len(sys.modules)
         yield
         if len(sys.modules) > modules:
-            self._first_seconds = 0.0
+            self.first_seconds = 0.0

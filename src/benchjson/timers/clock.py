@@ -20,6 +20,7 @@ BLOCK_SECONDS = 1e-3
 TURN_BLOCK_SECONDS = 0.2e-3  # in a turn, which is itself far shorter than a slow period
 LEAST_WARM_UP = 0.008
 MOST_WARM_UP = 0.5
+SLOW_CALL_SECONDS = 0.003  # such a call refills the caches in a small part of its time
 
 _LARGEST_GROWTH = 10
 _MOST_CALLS = 1 << 30
@@ -72,12 +73,12 @@ class BlockSize:
         self.calls = 1
         self.growing = True
         self._seconds = seconds
-        self._least_cost = math.inf
+        self.least_cost = math.inf  # of a call, with its untimed parts
 
     def adjust(self, block_seconds: float) -> int:
         """After a block of `calls`. By the fastest one, so that a slow call cannot shrink them."""
-        self._least_cost = min(self._least_cost, max(block_seconds, 1e-9) / self.calls)
-        wanted = min(max(1, round(self._seconds / self._least_cost)), _MOST_CALLS)
+        self.least_cost = min(self.least_cost, max(block_seconds, 1e-9) / self.calls)
+        wanted = min(max(1, round(self._seconds / self.least_cost)), _MOST_CALLS)
         self.growing = wanted > self.calls * 2
         self.calls = min(wanted, self.calls * _LARGEST_GROWTH)
         return self.calls
@@ -88,15 +89,16 @@ def until_settled(
     now: Callable[[], int],
     most_seconds: float = MOST_WARM_UP,
     least_seconds: float = LEAST_WARM_UP,
+    warm: float = 0.0,
 ) -> float:
-    """Sample until the times stop falling, within a cap. Returns the latest."""
+    """Sample until the times stop falling or are under `warm`, within a cap. Gives the latest."""
     start = now()
     times: list[float] = []
     check_at = least_seconds
     while True:
         times.append(sample())
         elapsed = (now() - start) / 1e9
-        if elapsed >= most_seconds:
+        if elapsed >= most_seconds or times[-1] < warm:
             return times[-1]
         if elapsed >= check_at and (half := len(times) // 2):
             if min(times[half:]) >= _STILL_SETTLING * min(times[:half]):

@@ -27,6 +27,7 @@ _MEMORY_BYTES = 8 << 20  # far beyond a core's own cache, within the shared one
 _MEMORY_COPIES = 6
 # Reading the CPU's clock takes a system call, which would drown a shorter stretch.
 _LEAST_CPU_STRETCH = 50e-6
+_REPEATED_BELOW_SECONDS = 1e-3
 
 
 class CpuTimer(BaseTimer):
@@ -52,14 +53,14 @@ class CpuTimer(BaseTimer):
     def first_call(self) -> None:
         self._prepare()
         with self._unless_importing():
-            self._first_seconds = self._checked_call()
+            self.first_seconds = self._checked_call()
+        self._choose_cpu_clock(self.first_seconds)
         refuse_gpu_work(self._call_once, self.work)
 
     def warm_up_sample(self) -> float:
         start = self.clocks.fast()
         seconds = self._block()
-        if self.work.before or self.work.timer:  # each call is then a stretch of its own
-            self._cpu_clock = self.clocks.cpu if seconds >= _LEAST_CPU_STRETCH else int  # 0
+        self._choose_cpu_clock(seconds)
         self._call_seconds = self._cpu_timed / 1e9 / self.calls or seconds
         self.calls = self._size.adjust((self.clocks.fast() - start) / 1e9)  # with untimed parts
         return seconds
@@ -95,7 +96,10 @@ class CpuTimer(BaseTimer):
             self.probes = {name: value for name, value in found.items() if value}
 
     def measure_memory(self, exact: bool) -> None:
-        self._peak = peak_memory(self._call_once, self._prepare, self._call_seconds, exact)
+        # The lesser of two, since one may be the call in which a long-lived list or dict grows.
+        cost = self._call_seconds if exact else self._size.least_cost
+        tries = 2 if cost < _REPEATED_BELOW_SECONDS else 1
+        self._peak = peak_memory(self._call_once, self._prepare, self._call_seconds, exact, tries)
 
     def readings(self) -> dict[str, Reading]:
         found = {}
@@ -113,6 +117,10 @@ class CpuTimer(BaseTimer):
 
     def turn_figure(self, samples: list[float]) -> float:
         return min(samples)  # that block had warm caches and no interruption
+
+    def _choose_cpu_clock(self, seconds: float) -> None:
+        if self.work.before or self.work.timer:  # each call is then a stretch of its own
+            self._cpu_clock = self.clocks.cpu if seconds >= _LEAST_CPU_STRETCH else int  # 0
 
     def _block(self) -> float:
         before, self._timed, self._cpu_timed = self.work.before, 0, 0
@@ -167,11 +175,12 @@ class CpuTimer(BaseTimer):
         """Seconds for one call. Blocks drop what theirs return, to keep the loop short."""
         self._timed, start = 0, self.clocks.fast()
         outcome = self._call_once()
-        if needs_awaiting(outcome):
+        if not self.work.drops_result and needs_awaiting(outcome):
             self._awaits = True
             outcome, start = self._loop.run(self._await_first(outcome))
         nanoseconds = self._timed if self.work.timer else self.clocks.fast() - start
-        refuse_lazy(outcome)
+        if not self.work.drops_result:
+            refuse_lazy(outcome)
         return nanoseconds / 1e9
 
     async def _await_first(self, awaitable: Awaitable[object]) -> tuple[object, int]:

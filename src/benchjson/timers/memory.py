@@ -23,7 +23,6 @@ _TRACING_PER_CALL = 1.25
 _LEAST_TRACING_SECONDS = 0.05
 _MOST_TRACING_SECONDS = 0.3
 _WORST_SLOWDOWN = 50  # a call that is so much shorter than its allowance needs no watching
-_REPEATED_BELOW_SECONDS = 1e-3
 
 
 class Peak(NamedTuple):
@@ -32,14 +31,13 @@ class Peak(NamedTuple):
 
 
 def peak_memory(
-    call: Callable[[], object], prepare: Callable[[], None], seconds: float, exact: bool
+    call: Callable[[], object], prepare: Callable[[], None], seconds: float, exact: bool, tries: int
 ) -> Peak:
     """`seconds` are the CPU time of an untraced call, and `prepare` comes ahead of each."""
     allowed = min(max(_TRACING_PER_CALL * seconds, _LEAST_TRACING_SECONDS), _MOST_TRACING_SECONDS)
     may_overrun = not exact and seconds * _WORST_SLOWDOWN > allowed
     peaks = []
-    # The lesser of two, since one may be the call in which a long-lived list or dict grows.
-    for _ in range(2 if seconds < _REPEATED_BELOW_SECONDS else 1):
+    for _ in range(tries):
         prepare()
         peaks.append(_peak_of(call, allowed if may_overrun else None))
     return min(peaks)

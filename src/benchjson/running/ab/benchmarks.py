@@ -145,7 +145,8 @@ class BenchmarkPairs(RecordedPairs):
         return not (isinstance(cmp, Measured) and (isinstance(ref, Measured) or is_known))
 
     def _pair(self, job: Job, number: int) -> Pair:
-        pair, target = Pair(job.states, number, self.random, self._now), job.states[0].target
+        pair = Pair(job.states, number, self.random, self._now, self.warm_seconds(job))
+        target = job.states[0].target
         if self._is_rewritten(target):
             pair.runs[0] = Failed(self._from_earlier[target.file].reason)
         return pair

@@ -2,16 +2,20 @@
 
 from collections.abc import Collection, Sequence
 
+from benchjson.results import tags
 from benchjson.results.identity import StateKey
 from benchjson.results.model import Meta, Result, Summary
-from benchjson.running.messages import ProcessRun, Skipped
+from benchjson.running.messages import Measured, ProcessRun, Skipped
 from benchjson.running.plan import Plan, PlannedState
 from benchjson.running.provenance import new_run_id, run_meta
 from benchjson.running.result_file import ResultFile, RunResult
 from benchjson.running.rounds import Job
 from benchjson.sides.side import Side
+from benchjson.timers.clock import SLOW_CALL_SECONDS
 
 EXEC_HANG_SECONDS = 3600  # a command may be a whole suite, and not one state
+_WARM_WITHIN = 0.1
+_SLOW_SET_UP_SECONDS = 0.05
 
 
 def exec_metas(sides: Sequence[Side]) -> list[Meta]:
@@ -40,6 +44,12 @@ class RecordedPairs:
         for side, run in zip(self._sides, runs, strict=True):
             side[job.number].add(run)
 
+    def warm_seconds(self, job: Job) -> list[float]:
+        """For each side's next pair, what its last one says about the end of the warm-up."""
+        last = (side[job.number].measured[-1:] for side in self._sides)
+        on_cpu = job.states[1].target.device == "cpu"
+        return [_warm_seconds(runs[0]) if runs and on_cpu else 0.0 for runs in last]
+
     def check_first_round(self) -> None:
         pass
 
@@ -53,3 +63,13 @@ class RecordedPairs:
     def write(self, paths: Sequence[str], complete: bool) -> None:
         for path, result in zip(paths, self.runs, strict=True):
             ResultFile(path, result, with_samples=True).write(complete)
+
+
+def _warm_seconds(run: Measured) -> float:
+    """0 for quick calls, whose warm-up costs little and also sizes their blocks."""
+    usual = float(run.replicate.get("paired", 0.0))
+    cost = run.walltime / int(run.readings[tags.CALLS].value) if usual else 0.0  # with `before`
+    if cost < SLOW_CALL_SECONDS:
+        return 0.0
+    # So long a set-up leaves the caches cold for every call.
+    return usual + _WARM_WITHIN * (cost if cost >= _SLOW_SET_UP_SECONDS else usual)

@@ -17,6 +17,7 @@ from benchjson.stats.paired import FIRST_CHECK, checks_made, pairs_at_check
 FILE_NAMES = ("ref.json", "cmp.json")
 
 _OVERESTIMATE = 2  # a few pairs make a row look harder to settle than it is
+_AFTER_SLOW_PAIRS = 0.25  # of their time, for the quick states that they have kept waiting
 
 # Judges both sides as they stand. Gives the rows that need more pairs, and about how many.
 InterimCheck = Callable[[Result[Summary], Result[Summary]], Mapping[StateKey, int]]
@@ -71,22 +72,28 @@ def interleave(
     chosen: Collection[StateKey] | None = None
     open_rows: int | None = None
     overdue = False
+    first_check_at = 0.0  # seconds, foretold until it comes
 
     def seconds() -> float:
-        return budget or pairs.usual_budget
+        return budget or max(pairs.usual_budget, (1 + _AFTER_SLOW_PAIRS) * first_check_at)
 
     def due(number: int) -> list[Job]:
-        nonlocal round_began, done, chosen, open_rows, overdue
+        nonlocal round_began, done, chosen, open_rows, overdue, first_check_at
         last_round, done, effort.spent = now() - round_began, number, now() - began
+        if done <= FIRST_CHECK:
+            first_check_at = effort.spent + (FIRST_CHECK - done) * last_round
         if done == 1:
             pairs.check_first_round()
-        if overdue := overdue or (done >= assured and effort.spent + last_round / 2 >= seconds()):
+        next_round = 0 if done == FIRST_CHECK else last_round  # which may have far fewer rows
+        if overdue := overdue or (done >= assured and effort.spent + next_round / 2 >= seconds()):
             return pairs.jobs(alarming(*pairs.results(True))) if done < FIRST_CHECK else []
         if done == 1:  # a wrong filter, metric or device should not wait for the first check
             interim_check(*pairs.results(True))
         if done == pairs_at_check(checks_made(done)):
             open_rows = len(needs := interim_check(*pairs.results(True)))
             chosen = _affordable(needs, effort.per_pair, seconds() - effort.spent)
+            if not chosen and effort.spent < (budget or pairs.usual_budget):
+                chosen = set(needs)
         round_began = now()
         return pairs.jobs(chosen)
 
@@ -124,4 +131,4 @@ def _affordable(
     for key in sorted(costs, key=costs.__getitem__):
         if (left := left - costs[key]) >= 0:
             chosen.add(key)
-    return chosen or set(needs)
+    return chosen

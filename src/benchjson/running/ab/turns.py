@@ -36,7 +36,9 @@ class Pair:
         number: int,
         generator: random.Random,
         now: Callable[[], float],
+        warm: Sequence[float] = (0.0, 0.0),
     ) -> None:
+        self._warm = warm
         self.runs: dict[int, ProcessRun] = {}  # of the sides that have ended
         self._states, self._number, self._random, self._now = states, number, generator, now
         self._figures: tuple[list[float], list[float]] = [], []
@@ -74,7 +76,7 @@ class Pair:
 
         for side in in_random_order():
             began, state = self._now(), self._states[side]
-            ask(side, OpenState(state.target, state.limits), set_up_limit)
+            ask(side, OpenState(state.target, state.limits, self._warm[side]), set_up_limit)
             if wary and side not in self.runs:
                 set_up_limit = min(hang_limit, patience(self._now() - began))
         began, turns = self._now(), 0

@@ -26,7 +26,7 @@ from benchjson.stats.stopping import Limits, ProcessStop
 from benchjson.suites.protocol import Reading, Skip, Suite, Target, Work
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers.base import BaseTimer
-from benchjson.timers.clock import MOST_WARM_UP, Clocks, UnixTime, until_settled
+from benchjson.timers.clock import MOST_WARM_UP, SLOW_CALL_SECONDS, Clocks, UnixTime, until_settled
 from benchjson.timers.devices import open_device
 from benchjson.timers.isolation import clean_slate, hold_threads, pad_heap
 
@@ -34,7 +34,6 @@ from benchjson.timers.isolation import clean_slate, hold_threads, pad_heap
 # that, because only a second process shows how far the first can be trusted.
 _SETUP_SECONDS = 2.0
 _SECOND_SETUP_SECONDS = 5.0
-_COLD_START_MATTERS = 0.003  # a longer call refills the caches in a small part of its time
 _TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS = 0.01, 0.004
 
 
@@ -46,17 +45,17 @@ class _TurnStop:
         self._samples += 1
 
     def stop_reason(self, elapsed: float) -> str | None:
-        is_warm = self._samples > 1 or elapsed >= _COLD_START_MATTERS or not self._seconds
+        is_warm = self._samples > 1 or elapsed >= SLOW_CALL_SECONDS or not self._seconds
         return "interleaved" if is_warm and elapsed >= self._seconds else None
 
 
 class Sampling:
     """One piece of work, from the end of its warm-up to its process run."""
 
-    def __init__(self, timer: BaseTimer, limits: Limits, began: int) -> None:
-        """`began` is when its set-up did."""
+    def __init__(self, timer: BaseTimer, limits: Limits, began: int, warm: float = 0.0) -> None:
+        """`began` is when its set-up did. `warm` is as in `OpenState`."""
         if not limits.profile:
-            _warm_up(timer, limits)
+            _warm_up(timer, limits, warm)
         self.timer, self._now, self._limits = timer, timer.clocks.fast, limits
         self.run = Measured(timer.main, timer.series, setup=(self._now() - began) / 1e9)
         self._unix_time, self._stamps = UnixTime(timer.clocks), list[int]()
@@ -143,7 +142,7 @@ def serve_turns(
         sampling.end_turns(asked)
 
     _padding = pad_heap()
-    return _run_state(suite, request.target, request.limits, clocks, sample, in_turns=True)
+    return _run_state(suite, request.target, request.limits, clocks, sample, True, request.warm)
 
 
 def call_for_profiler(suite: Suite | Failed, request: Profile, clocks: Clocks) -> ProcessRun:
@@ -160,6 +159,7 @@ def _run_state(
     clocks: Clocks,
     sample: Callable[[Sampling], None],
     in_turns: bool = False,
+    warm: float = 0.0,
 ) -> ProcessRun:
     if isinstance(suite, Failed):
         return suite
@@ -174,7 +174,7 @@ def _run_state(
             timer.note("torch's thread count was set back; choose it with threads=[...]")
         if in_turns:
             timer.prepare_turns()
-        sample(sampling := Sampling(timer, limits, began))
+        sample(sampling := Sampling(timer, limits, began, warm))
         runs.append(sampling.close())
 
     try:
@@ -199,7 +199,7 @@ def failure_of(error: BaseException, target: Target, setup: float = 0.0) -> Skip
     return Failed(describe_failure(error), spoiled, setup=setup)
 
 
-def _warm_up(timer: BaseTimer, limits: Limits) -> None:
+def _warm_up(timer: BaseTimer, limits: Limits, warm: float) -> None:
     timer.first_call()
     now, cap = timer.clocks.fast, limits.cold_max_warmup_walltime or math.inf
     deadline = now() + cap * 1e9
@@ -208,7 +208,8 @@ def _warm_up(timer: BaseTimer, limits: Limits) -> None:
             break
         timer.warm_up_sample()
     most = min(MOST_WARM_UP, (deadline - now()) / 1e9)
-    latest = until_settled(timer.warm_up_sample, now, most, timer.least_warm_up)
+    if not 0 < (latest := timer.first_seconds) < warm:
+        latest = until_settled(timer.warm_up_sample, now, most, timer.least_warm_up, warm)
     timer.note_if_cached(latest)
     if limits.skip_time and latest < limits.skip_time:
         raise Skip(f"a call takes {latest:.3g} s, under --skip-time {limits.skip_time:g}")

@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -154,14 +155,11 @@ class _State:
             number, env = int(setting("number", 1)) or 1, setting("env", {})
             return Work(lambda: children.time_raw(self.call(), number, env), reports=tags.CPU_ONLY)
         function, arguments = self._instance.function, self._arguments
-
-        def timed() -> None:  # like asv, it does not mind a lazy result
-            function(*arguments)
-
-        # Then none of its code would run, which the timer refuses when it sees the result.
+        # Like asv, we do not mind a lazy result, unless none of the function's code would run.
         is_lazy = inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function)
         before = self._renew if self._setups or self._teardowns else None
-        return Work(self.call if is_lazy else timed, before, collects=False)
+        call = partial(function, *arguments) if arguments else function
+        return Work(call, before, collects=False, drops_result=not is_lazy)
 
 
 @contextlib.contextmanager

@@ -59,7 +59,7 @@ class CudaTimer(BaseTimer):
         trials = self._trials
         self._gpu.synchronize()
         with self._unless_importing():
-            self._first_seconds = trials.unblocked()
+            self.first_seconds = trials.unblocked()
         trials.flush = "none"  # a clean flush allocates its result
         if (peak := self._gpu.peak_bytes(trials.unblocked)) is not None:
             self._found[tags.PEAK_MEMORY] = Reading(peak, "Peak Mem", "bytes")
@@ -80,7 +80,7 @@ class CudaTimer(BaseTimer):
                 self._wait_for_all_streams(FROM_TRACE)
         elif elsewhere or self._leaves_work_behind() or self._queues_nothing():
             return self._wait_for_all_streams(AWAITED)
-        self._first_seconds = 0.0  # it still launches a kernel, which was compiled or loaded
+        self.first_seconds = 0.0  # it still launches a kernel, which was compiled or loaded
 
     def warm_up_sample(self) -> float:
         return self._trials.unblocked()
