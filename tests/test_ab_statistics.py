@@ -15,6 +15,7 @@ import pytest
 from benchjson.analysis.compare import compare_results, open_rows
 from benchjson.analysis.rules import Rules
 from benchjson.errors import Warnings
+from benchjson.results import tags
 from benchjson.running.ab.benchmarks import BenchmarkPairs
 from benchjson.running.ab.sequential import interleave
 from benchjson.running.ab.turns import Pair
@@ -30,7 +31,7 @@ from benchjson.running.messages import (
 from benchjson.running.plan import PlannedState
 from benchjson.sides.git import Checkout
 from benchjson.stats.stopping import Limits
-from benchjson.suites.protocol import ListedBenchmark, ListedPoint, Target
+from benchjson.suites.protocol import ListedBenchmark, ListedPoint, Reading, Target
 from benchjson.timers.base import Samples
 
 from builders import CPU
@@ -57,6 +58,12 @@ class Machine:
     def start(self, threads, files, hash_seed, wary):
         yield {side: Process(self, side) for side in threads}
 
+    def luck_of(self, n):
+        return self.luck
+
+    def seconds_of(self, n):
+        return PAIR_SECONDS
+
     def inspect(self, states):
         return set()
 
@@ -79,15 +86,18 @@ class Process:
         machine = self.machine
         if isinstance(request, OpenState):
             machine.period = machine.random.choice([1, 1, 1.7])
-            self.time = math.exp(machine.random.gauss(0, machine.luck))
+            self.n = request.target.labels["n"]
+            self.time = math.exp(machine.random.gauss(0, machine.luck_of(self.n)))
             self.time *= 1 + machine.change * self.is_cmp
             return Turn()
         time = self.time * machine.period
         if isinstance(request, TakeTurn):
-            machine.now += PAIR_SECONDS / 8  # so that each side takes the least number of turns
+            machine.now += machine.seconds_of(self.n) / 8  # each side takes the least turns, 4
             return Turn(time)
         last = time * (5 * machine.slow_calls() - 4 if self.is_cmp else 1)
-        return Measured(CPU, {CPU: Samples("CPU Time", [time] * 4 + [last])}, final=False)
+        run = Measured(CPU, {CPU: Samples("CPU Time", [time] * 4 + [last])}, final=False)
+        run.readings[tags.CALLS] = Reading(5, "Calls")
+        return run
 
 
 def simulate(runs, rows, change, **options):
@@ -133,6 +143,23 @@ def test_only_unsure_rows_get_more_pairs_and_the_budget_holds():
     wild = Machine(random.Random(0), 12, 0, luck=0.5)
     assert {row.reason for row in wild.run(budget=10)} == {"pairs vary"}
     assert 9 < wild.now < 10.2
+
+
+def test_a_slow_state_leaves_the_quick_ones_time_to_settle():
+    machine = Machine(random.Random(0), 3, 0, luck=0.012)
+    machine.seconds_of = lambda n: 0.99 if n else 0.02
+    quick, *slow = machine.run()
+    assert (quick.verdict, quick.pairs > 6, machine.now < 1.3 * 12) == ("SAME", True, True)
+    assert max(row.pairs for row in slow) < 9
+
+
+def test_a_row_that_could_hide_much_is_narrowed_although_it_cannot_settle():
+    generator, pairs = random.Random(0), []
+    for _ in range(10):
+        machine = Machine(generator, 12, 0)
+        machine.luck_of = lambda n: 0.015 if n else 0.1
+        pairs.append(machine.run(budget=16)[0].pairs)
+    assert min(pairs) > 9
 
 
 def test_the_pairs_that_are_foretold_settle_most_rows():

@@ -146,3 +146,19 @@ def test_two_functions_get_a_sentence_and_no_talk_of_gates(time):
     assert line.startswith("new against old: SLOW, 4.00× slower [")
     assert line.endswith("median time 400.000 us against 100.000 us")
     assert "Gate failed" in str(bj.ab(functions, budget=0.3, fail_on="slow"))
+
+
+@pytest.mark.parametrize(("first", "untimed"), [(1, 1), (3, 2)])
+def test_later_pairs_warm_a_slow_call_up_only_until_it_is_as_fast_as_before(time, first, untimed):
+    inputs = []
+
+    def setup():
+        inputs.append([])
+        return inputs[-1]
+
+    def work(calls):
+        time.spend(0.02 * (1 if calls else first))
+        calls.append(1)
+
+    assert bj.ab(work, work, setup=setup, budget=5).rows[0].cmp == pytest.approx(0.02)
+    assert {len(calls) for calls in inputs[-10:]} == {untimed + 4}  # and four turns

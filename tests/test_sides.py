@@ -137,6 +137,18 @@ def test_neither_side_has_bytecode_or_a_path_that_the_other_lacks(costs, monkeyp
     assert (ref, ref // 1000) == (cmp, 4)  # .git, .gitignore, benchmarks and lib.py
 
 
+def test_workers_compile_a_side_once_although_no_bytecode_may_be_written(costs, monkeypatch):
+    changed("lib.py")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    head = """
+        compiled = []
+        sys.addaudithook(lambda event, given: event == "compile" and compiled.append(given[1]))
+        import lib
+    """
+    benchmark("lib.COST + 10 * compiled.count(lib.__file__) + 100 * len(os.listdir())", head)
+    assert (costs()[0], list(Path().rglob("*.pyc"))) == ([301, 302], [])
+
+
 @pytest.mark.parametrize(
     ("cost", "message"),
     [

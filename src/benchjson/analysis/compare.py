@@ -41,6 +41,7 @@ from benchjson.stats.suite import Suite
 from benchjson.stats.verdict import Verdict, judge
 
 _ALARMING_RATIO = 1.25
+_WIDE = 0.1  # an interval that reaches this far could hide a change that anyone would mind
 _UNCHANGED = ("SAME", "UNSURE", "SKIPPED")
 _WORST_SHOWN: dict[Verdict, int] = {"FAILED": 5, "SLOW": 5, "UNSURE": 3}
 
@@ -383,6 +384,8 @@ def open_rows(
     needs: dict[StateKey, int] = {}
     for row in (row for row in rows if row.pairs and (exhaust or is_open(row))):
         need = 0 if exhaust else row.more_pairs or row.pairs or 0
+        if max(row.high or 0, -(row.low or 0)) > _WIDE:  # worth narrowing, if it never settles
+            need = min(need, (row.pairs or 0) // 2)
         needs[row.key] = max(needs.get(row.key, 0), need)
     return needs
 
