@@ -56,6 +56,15 @@ def test_a_change_that_was_undone_is_two_steps_and_a_recent_one_shows():
     ]
 
 
+@pytest.mark.parametrize("runs", [5, 6, 8])
+def test_a_regression_that_was_soon_repaired_is_found_wherever_it_lies(runs):
+    series, places = noise(40, 60), range(6, 46)
+    for row, place in zip(series, places, strict=True):
+        row[place : place + runs] += 0.25
+    found = [[point.position for point in points] for points in find_steps(series, 0.01)]
+    assert found == [[place, place + runs] for place in places]
+
+
 def test_states_come_and_go_and_new_hardware_is_a_new_series():
     levels = {
         "gaps": lambda run: None if 15 <= run < 25 else step(20, 1.3)(run),

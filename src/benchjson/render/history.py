@@ -123,7 +123,7 @@ def alert_text(alert: Alert) -> str:
     if alert.kind == "failing":
         return f"Failed in {runs}: {alert.reason}"
     before, after = units.format_pair(alert.value_before, alert.value_after, alert.unit)
-    return f"{units.format_change(alert.change)} in {runs}, from {before} to {after}"
+    return f"{units.describe_change(alert.change, alert.unit)} in {runs}, from {before} to {after}"
 
 
 def groups_table(history: History, groups: Sequence[StepGroup]) -> Grid:

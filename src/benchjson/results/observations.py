@@ -34,6 +34,8 @@ from benchjson.stats.evidence import Estimate
 # What is read beside the figures: nothing, the evidence for a verdict, or that and one thing more.
 Detail = Literal["figures", "evidence", "every source", "samples", "spread"]
 
+_COUNTED = ("bandwidth", "flops", "items")
+
 
 class Observation(Struct, gc=False):
     """One state."""
@@ -185,8 +187,9 @@ def check_files(metric: Metric, files: Sequence[Observations], warnings: Warning
         usable = (tag for tag in offered if not (tag.startswith("nv/json/") or tag in refused))
         custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
         others = [name for name in (*SHORT_NAMES, *STATISTICS) if name != metric.name]
+        needs = ", which needs state.count in the benchmark" * (metric.name in _COUNTED)
         raise UsageError(
-            f"no state records a number for the metric {metric.name!r}; choose from "
+            f"no state records a number for the metric {metric.name!r}{needs}; choose from "
             f"{', '.join(others)}, or a tag: {some_of(custom_first)}"
         )
     for file in files:

@@ -9,6 +9,7 @@ The thresholds were set by simulation; benchmarks/step_quality.py measures them.
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -60,13 +61,18 @@ def find_steps(series: Array, least_change: float) -> list[list[ChangePoint]]:
         numpy.stack(parts, axis=1)
         for parts in zip(*(_best_change_point(series, *window) for window in windows), strict=True)
     )
-    for row in numpy.flatnonzero(strengths.max(axis=1) > 1):
+    local = _local_separation(series)
+    for row in numpy.flatnonzero((strengths.max(axis=1) > 1) | (local.max(axis=1) > 1)):
         seeds = [
             (strength, position, *window)
             for strength, position, window in zip(
                 strengths[row].tolist(), positions[row].tolist(), windows, strict=True
             )
             if strength > 1
+        ]
+        seeds += [
+            (float(local[row, at]), at, at - _LEAST_RUNS_INSIDE, at + _LEAST_RUNS_INSIDE)
+            for at in numpy.flatnonzero(local[row] > 1).tolist()
         ]
         values = series[row : row + 1]
         found[row] = _confirmed(values, _segmented(values, seeds), least_change)
@@ -100,6 +106,19 @@ def _best_change_point(series: Array, start: int, end: int) -> tuple[Array, Arra
     strength = numpy.maximum(strength, separation(values))
     strength *= (before >= first) & (before <= last)
     return strength.max(axis=1), start + 1 + strength.argmax(axis=1)
+
+
+def _local_separation(series: Array) -> Array:
+    """For each position, by the few runs on either side. It finds a level that soon ends."""
+    numpy = deps.require("numpy")
+    runs, length, found = _LEAST_RUNS_INSIDE, series.shape[1], numpy.zeros(series.shape)
+    if length > _SHORTEST_WINDOW:
+        shifted = [series[:, skip : length - runs + 1 + skip] for skip in range(runs)]
+        low, high = reduce(numpy.minimum, shifted), reduce(numpy.maximum, shifted)
+        gap = numpy.maximum(low[:, runs:] - high[:, :-runs], low[:, :-runs] - high[:, runs:])
+        spread = numpy.maximum((high - low)[:, runs:], (high - low)[:, :-runs])
+        found[:, runs : 1 - runs] = numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
+    return found
 
 
 def _segmented(values: Array, seeds: list[tuple[float, int, int, int]]) -> list[int]:

@@ -91,8 +91,8 @@ def _values(one: Series, width: int, shared: Shared) -> list[Any]:
 def _steps(one: Series, shared: Shared) -> list[Any]:
     steps = [
         [
-            *(position, rounded(step.change), units.format_change(step.change)),
-            units.format_interval(step.low, step.high),
+            *(position, rounded(step.change), units.describe_change(step.change, one.unit)),
+            units.describe_interval(step.change, step.low, step.high),
             shared.word("machine" if step.machine else step.verdict),
             int(step is one.standing.cause),
             *map(shared.word, (step_cause(step), "; ".join(step.coincides), step.bisect)),
@@ -100,7 +100,7 @@ def _steps(one: Series, shared: Shared) -> list[Any]:
         for position, step in zip(one.positions, one.steps, strict=True)
     ]
     change = one.standing.change
-    return [steps, rounded(change), units.format_change(change)] if steps else []
+    return [steps, rounded(change), units.describe_change(change, one.unit)] if steps else []
 
 
 def _run(run: RunLabel) -> list[str]:

@@ -35,7 +35,7 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
         axes.axvline(at, color=color, linestyle="--", linewidth=1)
         on_left = at > len(runs) * 0.7
         name = canvas.shorten(step_cause(step), 22)
-        text = f"{units.format_change(step.change, 1)}\n{name}"
+        text = f"{units.describe_change(step.change, series.unit, 1)}\n{name}"
         axes.annotate(
             text,
             (at, 0.98),

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from benchjson.analysis.comparison import Comparison, Row
 from benchjson.analysis.panels import Arrangement, Mark, chunks, families, place, split_panels
 from benchjson.analysis.walltime import WalltimeBy
+from benchjson.paths import short_names
 from benchjson.render import units
 from benchjson.render.labels import metric_label, verdict_word
 from benchjson.render.plots import canvas, ticks
@@ -81,7 +82,7 @@ def change_pages(comparison: Comparison, rows: list[Row]) -> list[Page]:
         parts = [p | {("metric", ""): row.metric_name} for p, row in zip(parts, rows, strict=True)]
     if comparison.files == 1:
         parts = [{key: text for key, text in p.items() if key[0] != "run"} for p in parts]
-    return _pages(f"{comparison.cmp} against {comparison.ref}", parts, draw)
+    return _pages(" against ".join(short_names([comparison.cmp, comparison.ref])), parts, draw)
 
 
 def bar_pages(marks: list[Mark], chosen: Arrangement, baseline: str | None = None) -> list[Page]:
@@ -138,11 +139,13 @@ def walltime_pages(report: WalltimeBy) -> list[Page]:
         ticks.label_quantities(axes.xaxis, "s")
         axes.set_xlabel("Walltime; labels show the share of the total")
 
+    files = list({row.file: None for row in rows if row.file})
+    short = dict(zip(files, short_names(files), strict=True))
     parts: list[Parts] = [
         {
             ("benchmark", ""): row.benchmark or "",
             ("state", ""): f"{row.axis}={row.value}" if row.axis else row.state or "",
-            ("run", ""): row.file or "",
+            ("run", ""): short.get(row.file or "", ""),
         }
         for row in rows
     ]
