@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import subprocess
 import sys
 from unittest import mock
 
@@ -162,3 +163,35 @@ def test_later_pairs_warm_a_slow_call_up_only_until_it_is_as_fast_as_before(time
 
     assert bj.ab(work, work, setup=setup, budget=5).rows[0].cmp == pytest.approx(0.02)
     assert {len(calls) for calls in inputs[-10:]} == {untimed + 4}  # and four turns
+
+
+@pytest.mark.parametrize(("sleep", "verdict"), [(0, "SAME"), (1e-3, "SLOW")])
+def test_time_that_another_program_took_does_not_count_but_a_wait_does(time, sleep, verdict):
+    def crowded():
+        time.spend(5e-3)
+        time.preempt(2e-3)
+        if sleep:
+            time.clocks.sleep(sleep)
+
+    assert bj.ab(lambda: time.spend(5e-3), crowded).rows[0].verdict == verdict
+
+
+def test_a_call_that_spins_until_a_deadline_is_no_faster_for_being_preempted(time):
+    def spin(calls):
+        calls.append(lost := 5e-4 * (len(calls) > 3))
+        time.spend(1e-3 - lost)
+        if lost:
+            time.preempt(lost)
+
+    row = bj.ab(lambda calls: time.spend(1e-3), spin, setup=list).rows[0]
+    assert (row.verdict, row.cmp) == ("SAME", pytest.approx(1e-3))
+
+
+def test_preemption_is_not_told_apart_while_a_child_could_be_the_cause():
+    program = """
+import subprocess
+from benchjson.timers.preemption import context_switches
+with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+    print(context_switches())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "None\n"

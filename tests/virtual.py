@@ -18,6 +18,7 @@ from benchjson.suites.protocol import Target
 from benchjson.timers import devices
 from benchjson.timers.clock import Clocks
 from benchjson.timers.cuda.device import Record
+from benchjson.timers.preemption import Switches
 
 EPOCH = 1_800_000_000_000_000_000
 
@@ -26,13 +27,24 @@ class Time:
     def __init__(self):
         self.now = 0  # nanoseconds
         self.pauses = []
-        self.clocks = Clocks(lambda: self.now, lambda: EPOCH + self.now, self._sleep, self._on_core)
+        self.preemptions = []
+        self.clocks = Clocks(
+            lambda: self.now,
+            lambda: EPOCH + self.now,
+            self._sleep,
+            self._on_core,
+            lambda: Switches(len(self.pauses), len(self.preemptions)),
+        )
 
     def spend(self, seconds):
         self.now += round(seconds * 1e9)
 
+    def preempt(self, seconds):
+        self.preemptions.append(seconds)
+        self.spend(seconds)
+
     def _on_core(self):
-        return self.now - round(sum(self.pauses) * 1e9)
+        return self.now - round((sum(self.pauses) + sum(self.preemptions)) * 1e9)
 
     def _sleep(self, seconds):
         self.pauses.append(seconds)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchjson.stats.summary import median
+from benchjson.timers.preemption import Switches, context_switches
 
 _WARM_UP_READS = 8
 _PAIRS = 65
@@ -34,6 +35,7 @@ class Clocks(NamedTuple):
     wall: Callable[[], int] = time.time_ns
     sleep: Callable[[float], None] = time.sleep
     cpu: Callable[[], int] = time.process_time_ns
+    switches: Callable[[], Switches | None] = context_switches
 
 
 class UnixTime:
