@@ -22,6 +22,8 @@ def manual(q, k, v):
 )
 def attention(state, impl, shape, dtype, compiled):
     q, k, v = (bj.random_input(shape, dtype, seed=seed) for seed in range(3))
+    flops = 4 * q.numel() * shape[2]  # two matrix products
+    state.count(flops=flops, bytes_read=3 * q.nbytes, bytes_written=q.nbytes)
     run = torch.compile(impl) if compiled else impl
     with torch.no_grad():
         state.check(run(q, k, v), scaled_dot_product_attention(q, k, v))

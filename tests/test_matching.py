@@ -159,5 +159,12 @@ def test_without_paths_the_newest_run_meets_the_newest_that_holds_its_states(com
     assert "20260104" in command("walltime").err
 
 
+@pytest.mark.parametrize("paths", [["results"], ["results/a.json", "results"]])
+def test_a_file_never_passes_by_meeting_itself_in_its_directory(command, paths):
+    write(Path("results/a.json"), result(sweep(1, 2)))
+    status, _, err = command("compare", *paths)
+    assert (status, "would meet itself" in err) == (2, True)
+
+
 def test_without_paths_or_results(command):
     assert "no results in results/" in command("compare").err

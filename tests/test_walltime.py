@@ -43,6 +43,12 @@ def test_markdown(command, run, golden, name, flags):
     golden(name, out)
 
 
+def test_a_terminal_gets_no_table_for_a_benchmark_of_one_state(command):
+    path = write(Path("one.json"), single([*gpu(1e-3), summary("nv/cold/walltime", 2.0)]))
+    shown = [command("walltime", path, "--format", "text", *f).out for f in ([], ["--verbose"])]
+    assert ["Benchmark: kernel" in text for text in shown] == [False, True]
+
+
 def test_cpu_only_batch_and_skipped_states_are_counted(run):
     total = benchjson.walltime(run).total
     assert (total.cpu_only, total.batch, total.states, total.skipped) == (2.0, 0.5, 8, 1)

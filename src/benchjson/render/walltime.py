@@ -65,7 +65,7 @@ class WalltimeReport(Report, Walltime):
         paths = [file.path for file in self.files]
         yield _table([("Filename", paths)], [file.times for file in self.files], self.total)
         for file in self.files:
-            yield from _file_section(file, view.split_axes)
+            yield from _file_section(file, view)
 
     def sheet(self) -> Sheet:
         return WalltimeByReport.of(flatten(self, "state")).sheet()
@@ -106,7 +106,7 @@ class WalltimeByReport(Report, WalltimeBy):
         )
 
 
-def _file_section(file: FileTime, split_axes: bool) -> Iterator[Block]:
+def _file_section(file: FileTime, view: View) -> Iterator[Block]:
     yield Heading(2, f"File: {file.path}")
     if not file.times.walltime:
         yield Paragraph("No walltime is recorded here.")
@@ -116,8 +116,9 @@ def _file_section(file: FileTime, split_axes: bool) -> Iterator[Block]:
     names = numbered([benchmark.name for benchmark in file.benchmarks])
     yield _table([("Benchmark", names)], [b.times for b in file.benchmarks], file.times)
     for name, benchmark in zip(names, file.benchmarks, strict=True):
-        yield Heading(3, f"Benchmark: {name}")
-        yield from _benchmark_tables(benchmark, split_axes)
+        if len(benchmark.states) > 1 or view.is_page or view.verbose:  # or its row has said it all
+            yield Heading(3, f"Benchmark: {name}")
+            yield from _benchmark_tables(benchmark, view.split_axes)
 
 
 def _benchmark_tables(benchmark: BenchmarkTime, split_axes: bool) -> Iterator[Block]:
@@ -175,7 +176,7 @@ def _time_columns(rows: list[Times], total: Times) -> list[Column]:
 
 class SuggestionsReport(Report, Suggestions):
     def blocks(self, view: View) -> Iterator[Block]:
-        yield Heading(1, f"Ways to shorten {units.format_clock(self.walltime)} of walltime")
+        yield Heading(1, f"Ways to shorten {units.format_quantity(self.walltime, 's')} of walltime")
         several_files = len({row.file for row in self.suggestions}) > 1
         for kind, title, header, nothing in (
             ("axis", "Axis values to leave out", "Value", "No axis has a value to spare."),

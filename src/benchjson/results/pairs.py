@@ -60,7 +60,10 @@ def choose_sides(ref: str | None, cmp: str | None, warnings: Warnings) -> tuple[
         check_exists(path)
     if os.path.isdir(ref) == os.path.isdir(cmp):
         return ref, cmp
-    return (_namesake(cmp, ref), cmp) if os.path.isdir(ref) else (ref, _namesake(ref, cmp))
+    folder, file = (ref, cmp) if os.path.isdir(ref) else (cmp, ref)
+    if os.path.samefile(other := _namesake(file, folder), file):
+        raise UsageError(f"{file} is in {folder}, so it would meet itself; name two files")
+    return (other, cmp) if folder == ref else (ref, other)
 
 
 def read_pairs(
