@@ -1,17 +1,19 @@
 """`benchjson.table`."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from benchjson.analysis.pivot import Layout, pivot_tables
 from benchjson.analysis.tables import file_tables, kernel_tables, select_tables
 from benchjson.errors import InputError, UsageError
 from benchjson.options import BenchmarkFilter, Filters
 from benchjson.paths import PathLike
-from benchjson.render.pivot import PivotReport
 from benchjson.render.tables import TablesReport
 from benchjson.results.inputs import Reader
 from benchjson.results.metrics import parse_metric
 from benchjson.results.selection import selection_of
+
+if TYPE_CHECKING:
+    from benchjson.render.pivot import PivotReport
 
 Names = str | Sequence[str]
 
@@ -30,7 +32,7 @@ def table(
     axes: Iterable[str] = (),
     jobs: int | None = None,
     progress: bool = False,
-) -> TablesReport | PivotReport:
+) -> "TablesReport | PivotReport":
     """Every visible figure, as nvbench prints them; or, given any of its options, a pivot table.
 
     `rows`, `columns` and `group` take axis names, "device", "file" and "benchmark". With
@@ -52,6 +54,9 @@ def table(
         return TablesReport.of(found)
     if kernels:
         raise UsageError("--kernels is a table of its own; leave out the pivot's options")
+    from benchjson.analysis.pivot import Layout, pivot_tables
+    from benchjson.render.pivot import PivotReport
+
     observed = reader.observations(paths, parse_metric(metric), "spread")
     base = None if baseline is None else str(baseline)
     layout = Layout(row_by, column_by, group_by, base, higher_is_better)

@@ -1,6 +1,5 @@
 """The Markdown back end. Tables are padded here, since tabulate would double a report's time."""
 
-import html
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
@@ -31,6 +30,8 @@ def markdown_pieces(blocks: Iterable[Block], color: bool) -> Iterator[str]:
         if isinstance(block, Grid):
             text = _table(block.columns, color)
         elif isinstance(block, Fold):
+            import html
+
             title = html.escape(escape.visible(block.title), quote=False)
             inner = "".join(markdown_pieces(block.blocks, color))
             text = f"<details><summary>{title}</summary>\n\n{inner}\n</details>\n"
