@@ -46,6 +46,8 @@ def by_pytest(arguments, scratch):
 
 def by_asv(command):
     done, seconds = timed(shlex.split(command))
+    if "Benchmarking" not in done.stdout:  # its status is 1 after an alarm, too
+        sys.exit(done.stdout + done.stderr)
     return seconds, len(re.findall(r"(?m)^\|? *[+-] +\|? *\d", done.stdout)), None
 
 
