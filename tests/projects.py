@@ -14,7 +14,7 @@ def pretend(state, cost):
         with timer:
             pass
         timer._start.__self__._timed += cost() * 10**9
-        timer._start.__self__._in_turns = False  # or a real preemption would undo that
+        timer._start.__self__._watch = None  # or a real preemption would undo that
 
     state.summary("cost", cost())
     state.exec(call, timer=True)

@@ -27,7 +27,7 @@ BENCHMARK = """
             with timer:
                 pass
             timer._start.__self__._timed += microseconds * 1000
-            timer._start.__self__._in_turns = False  # or a real preemption would undo that
+            timer._start.__self__._watch = None  # or a real preemption would undo that
 
         state.exec(call, timer=True)
 

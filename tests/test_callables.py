@@ -1,5 +1,6 @@
 """`measure` and `ab` on functions, by invented time; and in a real Jupyter kernel."""
 
+import asyncio
 import itertools
 import os
 import random
@@ -120,10 +121,11 @@ def test_a_call_that_uses_the_gpu_is_timed_there(time, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_in_a_jupyter_kernel(monkeypatch, tmp_path):
+def test_in_a_jupyter_kernel(monkeypatch, tmp_path, request):
     pytest.importorskip("ipykernel")
     from jupyter_client.manager import run_kernel
 
+    request.addfinalizer(lambda: asyncio.set_event_loop(None))  # the client leaves one set
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     cells = [
@@ -165,15 +167,25 @@ def test_later_pairs_warm_a_slow_call_up_only_until_it_is_as_fast_as_before(time
     assert {len(calls) for calls in inputs[-10:]} == {untimed + 4}  # and four turns
 
 
-@pytest.mark.parametrize(("sleep", "verdict"), [(0, "SAME"), (1e-3, "SLOW")])
-def test_time_that_another_program_took_does_not_count_but_a_wait_does(time, sleep, verdict):
-    def crowded():
-        time.spend(5e-3)
-        time.preempt(2e-3)
-        if sleep:
-            time.clocks.sleep(sleep)
+def test_time_that_other_programs_take_at_random_does_not_blur_a_change(time):
+    generator = random.Random(0)
 
-    assert bj.ab(lambda: time.spend(5e-3), crowded).rows[0].verdict == verdict
+    def crowded(seconds):
+        time.spend(seconds)
+        time.preempt(generator.uniform(0, 5e-3))
+
+    [row] = bj.ab(lambda: crowded(5e-3), lambda: crowded(5.15e-3)).rows
+    assert (row.verdict, row.change, row.pairs) == ("SLOW", pytest.approx(0.03), 6)
+
+
+@pytest.mark.parametrize("way", ["sleep", "preempt"])
+def test_time_off_the_core_that_only_one_side_has_is_a_slowdown(time, way):
+    def waits():
+        time.spend(5e-3)
+        (time.preempt if way == "preempt" else time.clocks.sleep)(1e-3)
+
+    [row] = bj.ab(lambda: time.spend(5e-3), waits).rows
+    assert (row.verdict, row.change) == ("SLOW", pytest.approx(0.2))
 
 
 def test_a_call_that_spins_until_a_deadline_is_no_faster_for_being_preempted(time):
@@ -187,11 +199,16 @@ def test_a_call_that_spins_until_a_deadline_is_no_faster_for_being_preempted(tim
     assert (row.verdict, row.cmp) == ("SAME", pytest.approx(1e-3))
 
 
-def test_preemption_is_not_told_apart_while_a_child_could_be_the_cause():
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells preemption apart")
+def test_a_child_or_a_socket_may_be_what_takes_the_core():
     program = """
-import subprocess
-from benchjson.timers.preemption import context_switches
+import socket, subprocess
+from benchjson.timers.preemption import _may_have_helpers
+print(_may_have_helpers())
+with socket.socket(socket.AF_UNIX):
+    print(_may_have_helpers())
 with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
-    print(context_switches())
+    print(_may_have_helpers())
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "None\n"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["False", "True", "True"]

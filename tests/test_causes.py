@@ -301,7 +301,7 @@ def project(monkeypatch):
                 with timer:
                     lib.work()
                 timer._start.__self__._timed = lib.COST * 10**6 * timer._start.__self__.calls
-                timer._start.__self__._in_turns = False  # or a real preemption would undo that
+                timer._start.__self__._watch = None  # or a real preemption would undo that
 
             state.exec(call, timer=True)
     """

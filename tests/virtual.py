@@ -18,7 +18,6 @@ from benchjson.suites.protocol import Target
 from benchjson.timers import devices
 from benchjson.timers.clock import Clocks
 from benchjson.timers.cuda.device import Record
-from benchjson.timers.preemption import Switches
 
 EPOCH = 1_800_000_000_000_000_000
 
@@ -33,7 +32,7 @@ class Time:
             lambda: EPOCH + self.now,
             self._sleep,
             self._on_core,
-            lambda: Switches(len(self.pauses), len(self.preemptions)),
+            self._watch,
         )
 
     def spend(self, seconds):
@@ -42,6 +41,10 @@ class Time:
     def preempt(self, seconds):
         self.preemptions.append(seconds)
         self.spend(seconds)
+
+    def _watch(self):
+        pauses, preemptions = len(self.pauses), len(self.preemptions)
+        return lambda: len(self.pauses) == pauses and len(self.preemptions) > preemptions
 
     def _on_core(self):
         return self.now - round((sum(self.pauses) + sum(self.preemptions)) * 1e9)

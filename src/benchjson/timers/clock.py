@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchjson.stats.summary import median
-from benchjson.timers.preemption import Switches, context_switches
+from benchjson.timers.preemption import watch_for_preemption
 
 _WARM_UP_READS = 8
 _PAIRS = 65
@@ -35,7 +35,7 @@ class Clocks(NamedTuple):
     wall: Callable[[], int] = time.time_ns
     sleep: Callable[[float], None] = time.sleep
     cpu: Callable[[], int] = time.process_time_ns
-    switches: Callable[[], Switches | None] = context_switches
+    watch: Callable[[], Callable[[], bool]] = watch_for_preemption
 
 
 class UnixTime:

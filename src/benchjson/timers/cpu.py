@@ -20,7 +20,6 @@ from benchjson.timers.clock import TURN_BLOCK_SECONDS, BlockSize, Clocks
 from benchjson.timers.gpu_guard import refuse_gpu_work
 from benchjson.timers.laziness import refuse_lazy
 from benchjson.timers.memory import Peak, peak_memory
-from benchjson.timers.preemption import was_only_preempted
 
 _PROBES_PER_BLOCK = 2  # the first may find the caches cold
 _CORE_DATA = bytes(8 << 10)  # small, so that the state keeps its caches
@@ -44,11 +43,13 @@ class CpuTimer(BaseTimer):
         self._cpu_started = self._cpu_timed = 0
         self._cpu_times: list[float] = []
         self._call_seconds = 0.0  # on a core, where that is known
+        self._own_times: list[float] = []  # the samples, less what other programs took
         self._least_alone = 0.0  # the fastest sample that was not preempted
         self._peak: Peak | None = None
         self._timer = ManualTimer(self._start_timer, self._stop_timer)
         self._started = self._timed = 0
-        self._probing = self._tracks_memory = self._in_turns = False
+        self._probing = self._tracks_memory = False
+        self._watch: Callable[[], Callable[[], bool]] | None = None  # only in turns
         self._core_times: list[float] = []
         self._size = BlockSize()
 
@@ -74,19 +75,20 @@ class CpuTimer(BaseTimer):
         return seconds
 
     def sample(self) -> float:
-        switches = self.clocks.switches() if self._in_turns else None
+        was_preempted = self._watch and self._watch()
         seconds, on_core = self._block(), self._cpu_timed / 1e9 / self.calls
-        if on_core and switches and was_only_preempted(switches, self.clocks.switches()):
+        if on_core and was_preempted and was_preempted():
             # A call that spins until a deadline does less when it is preempted.
-            seconds = min(seconds, max(on_core, self._least_alone))
+            self._own_times.append(min(seconds, max(on_core, self._least_alone)))
         else:
+            self._own_times.append(seconds)
             self._least_alone = min(seconds, self._least_alone or seconds)
         self._cpu_times.append(on_core)
         self._core_times += (_time_core(self.clocks.fast) for _ in range(_PROBES_PER_BLOCK))
         return seconds
 
     def prepare_turns(self) -> None:
-        self._size, self._in_turns = BlockSize(TURN_BLOCK_SECONDS), True
+        self._size, self._watch = BlockSize(TURN_BLOCK_SECONDS), self.clocks.watch
         self.least_warm_up, self.turn_seconds = 5 * TURN_BLOCK_SECONDS, 2.5 * TURN_BLOCK_SECONDS
 
     def begin(self) -> None:
@@ -124,7 +126,7 @@ class CpuTimer(BaseTimer):
         self._loop.close()
 
     def turn_figure(self, samples: list[float]) -> float:
-        return min(samples)  # that block had warm caches and no interruption
+        return min(self._own_times[-len(samples) :])  # that block had warm caches
 
     def _choose_cpu_clock(self, seconds: float) -> None:
         if self.work.before or self.work.timer:  # each call is then a stretch of its own
