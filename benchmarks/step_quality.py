@@ -37,13 +37,8 @@ def resampled(generator, minima, count, length, autocorrelation=0.0):
     return numpy.sort(minima)[(numpy.arange(count) % len(minima))[:, None], picks]
 
 
-def stepped(series, place, change):
-    series[:, place:] += math.log1p(change)
-    return series, place
-
-
-def repaired(series, place, runs, change):
-    series[:, place : place + runs] += math.log1p(change)
+def stepped(series, place, change, until=None):
+    series[:, place:until] += math.log1p(change)
     return series, place
 
 
@@ -71,8 +66,8 @@ def cases(seed, minima, count):
         "3% step in 1% noise, 80 + 20 runs": stepped(smooth(100), 80, 0.03),
         "Doubled, 6 + 6 runs": stepped(real(12), 6, 1.0),
         "Doubled, 97 + 3 runs": stepped(real(100), 97, 1.0),
-        "25% worse for 6 of 60 runs": repaired(real(60), 24, 6, 0.25),
-        "25% worse for 6 of 60 runs of 1% noise": repaired(smooth(60), 24, 6, 0.25),
+        "25% worse for 6 of 60 runs": stepped(real(60), 24, 0.25, until=30),
+        "25% worse for 6 of 60 runs of 1% noise": stepped(smooth(60), 24, 0.25, until=30),
     }
 
 

@@ -116,8 +116,9 @@ def _local_separation(series: Array) -> Array:
         shifted = [series[:, skip : length - runs + 1 + skip] for skip in range(runs)]
         low, high = reduce(numpy.minimum, shifted), reduce(numpy.maximum, shifted)
         gap = numpy.maximum(low[:, runs:] - high[:, :-runs], low[:, :-runs] - high[:, runs:])
-        spread = numpy.maximum((high - low)[:, runs:], (high - low)[:, :-runs])
-        found[:, runs : 1 - runs] = numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
+        spans = high - low
+        spread = numpy.maximum(spans[:, runs:], spans[:, :-runs])
+        found[:, runs : 1 - runs] = _gap_strength(gap, spread)
     return found
 
 
@@ -276,4 +277,8 @@ def separation(values: Array) -> Array:
     )
     typical_move = numpy.median(numpy.abs(numpy.diff(values, axis=1)), axis=1, keepdims=True)
     spread = numpy.where(rare, typical_move / 2, numpy.maximum(high - low, later_high - later_low))
-    return numpy.minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
+    return _gap_strength(gap, spread)
+
+
+def _gap_strength(gap: Array, spread: Array) -> Array:
+    return deps.require("numpy").minimum(gap / (_GAP_IN_SPREADS * spread + 1e-12), 1.2)
