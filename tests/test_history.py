@@ -39,7 +39,11 @@ def test_steps_are_found_sized_and_grouped(command, golden):
         {"N": 8},
     )
     assert first["low"] < 0.25 < first["high"] < 0.27 and second["verdict"] == "FAST"
-    assert len(benchjson.plot("results", kind="history").figures[0].axes) == 4
+    (figure,) = benchjson.plot("results", kind="history").figures
+    assert [axes.get_title("left") for axes in figure.axes] == [
+        f"{name} N=8" for name in ("late", "a", "b", "flat")
+    ]
+    assert figure.texts[0].get_text().startswith(f"{A100['name']} · a dot is a run")
 
 
 @pytest.mark.parametrize("bad", [{0}, {17}, {39}, {8, 9, 30}])

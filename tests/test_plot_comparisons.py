@@ -122,21 +122,41 @@ def test_heatmaps_of_a_metric_and_of_a_change():
         assert texts(axes.texts) == [text] * 9
 
 
-@pytest.mark.parametrize("peak", [10**12, 0])
-def test_a_roofline_has_only_the_roof_that_the_file_states(peak):
+def counted(peak):
     rates = [
         summary("bj/cold/flop_rate", 8e11),
         summary("nv/cold/bw/global/bytes_per_second", 2e11),
     ]
     each = benchmark("counted", state([*gpu(), *rates])), benchmark("other", state(gpu()))
     device = A100 | {"global_memory_bus_bandwidth": peak}
-    path = write(Path("a.json"), result(*each, devices=[device]))
-    drawing = benchjson.plot(path, kind="roofline")
+    return write(Path("a.json"), result(*each, devices=[device]))
+
+
+@pytest.mark.parametrize("peak", [10**12, 0])
+def test_a_roofline_has_only_the_roof_that_the_file_states(peak):
+    drawing = benchjson.plot(counted(peak), kind="roofline")
     point, *roofs = drawing.figures[0].axes[0].lines
     assert point.get_xydata().tolist() == [[4, 8e11]]
     slopes = [y / x for roof in roofs for x, y in roof.get_xydata()]
     assert slopes == pytest.approx([peak] * 2 if peak else [])
     assert "other" in drawing.warnings[0]
+    assert drawing.warnings[1].endswith("--peak-flops" if peak else "and --peak-bandwidth")
+
+
+@pytest.mark.parametrize(("bandwidth", "ridge"), [(None, 500), (2e12, 250)])
+def test_given_peaks_complete_the_roof(bandwidth, ridge):
+    path = counted(10**12)
+    drawing = benchjson.plot(path, kind="roofline", peak_flops=5e14, peak_bandwidth=bandwidth)
+    (axes,) = drawing.figures[0].axes
+    _, corner, end = axes.lines[1].get_xydata().tolist()
+    assert (corner, end[1]) == ([ridge, 5e14], 5e14)
+    assert axes.get_xlim()[1] > ridge and axes.get_ylim()[1] > 5e14 and len(drawing.warnings) == 1
+
+
+@pytest.mark.parametrize("peak", ["0", "-1", "nan", "inf"])
+def test_a_peak_must_be_a_rate(command, peak):
+    status, _, err = command("plot", counted(0), "--kind", "roofline", "--peak-flops", peak)
+    assert status == 2 and "give a rate per second" in err
 
 
 def test_changes_lie_on_a_ratio_scale(pair):

@@ -193,3 +193,15 @@ def test_an_axis_is_a_gate_only_with_the_flag(command, variants):
 def test_a_wrong_axis_gets_one_line(command, variants, arguments, message):
     status, _, err = command("compare", variants, *arguments.split())
     assert status == 2 and message in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "offered"),
+    [("flops", "time, gpu, mean"), ("nv/cold/time/gpu/maen", "nv/cold/time/gpu/mean, ")],
+)
+def test_a_refusal_offers_only_metrics_that_the_files_have(command, pair, metric, offered):
+    files = pair(single(gpu()), single(gpu()))
+    choices = command("compare", *files, "--metric", metric).err.split("choose from ")[1].strip()
+    assert choices.startswith(offered)
+    for choice in choices.split(", "):
+        assert "error" not in command("compare", *files, "--metric", choice).err

@@ -14,7 +14,7 @@ from benchjson.analysis.plotted import (
     states_of_files,
     with_axis,
 )
-from benchjson.analysis.roofline import BOTH_RATES, placed_states
+from benchjson.analysis.roofline import BOTH_RATES, Peaks, given_peaks, placed_states
 from benchjson.analysis.rules import Rules
 from benchjson.analysis.walltime import Level, flatten
 from benchjson.api.compare import read_comparison
@@ -43,6 +43,7 @@ class _Request(NamedTuple):
     chosen: Arrangement
     baseline: str | None
     by: Level | None
+    peaks: Peaks
     output: str | None
     reader: Reader
 
@@ -60,6 +61,8 @@ def plot(
     baseline: str | int | float | None = None,
     title: str | None = None,
     by: Level | None = None,
+    peak_flops: float | None = None,
+    peak_bandwidth: float | None = None,
     benchmarks: Iterable[BenchmarkFilter] = (),
     axes: Iterable[str] = (),
     ignore_devices: bool = False,
@@ -84,6 +87,8 @@ def plot(
         raise UsageError(f"--series and --panels do not apply to --kind {kind}; leave them out")
     if baseline is not None and (comparison or kind not in (None, "speedup", "heatmap")):
         raise UsageError("--baseline needs result files, and --kind speedup or --kind heatmap")
+    if (peaks := given_peaks(peak_flops, peak_bandwidth)) != Peaks() and kind != "roofline":
+        raise UsageError("--peak-flops and --peak-bandwidth need --kind roofline")
     paths = [item for item in inputs if not isinstance(item, Comparison)]
     options = VerdictOptions(
         ignore_devices=ignore_devices,
@@ -94,7 +99,7 @@ def plot(
     )
     base = None if baseline is None else str(baseline)
     request = _Request(
-        paths, comparison, options, chosen, base, by, path_text(output), Reader(jobs)
+        paths, comparison, options, chosen, base, by, peaks, path_text(output), Reader(jobs)
     )
     kind, documents = _documents(kind, request)
     if title:
@@ -119,7 +124,7 @@ def _documents(kind: str | None, request: _Request) -> tuple[str, "Documents"]:
     from benchjson.render.plots import kinds
     from benchjson.render.plots.roofline import roofline_pages
 
-    paths, comparison, options, chosen, baseline, by, output, reader = request
+    paths, comparison, options, chosen, baseline, by, peaks, output, reader = request
     along, arranged = chosen.along, bool(chosen.series or chosen.panels)
     if kind is None and baseline is not None:
         kind = "speedup"
@@ -130,7 +135,7 @@ def _documents(kind: str | None, request: _Request) -> tuple[str, "Documents"]:
         }
     if kind == "roofline":
         files = reader.observations(paths, BOTH_RATES, "every source")
-        placed = placed_states(files, selection_of(options), reader.warnings)
+        placed = placed_states(files, selection_of(options), peaks, reader.warnings)
         check_names([one.point for one in placed], chosen)
         return kind, {output: roofline_pages(placed, chosen)}
     if kind is None and (kinds.is_template(output) or by or along):
@@ -161,7 +166,7 @@ def _documents(kind: str | None, request: _Request) -> tuple[str, "Documents"]:
 
 def _ratios(kind: str, request: _Request) -> ratios.Ratios:
     """Over a baseline or, where two sides are judged, with their verdicts."""
-    paths, comparison, options, chosen, baseline, _, _, reader = request
+    paths, comparison, options, chosen, baseline, *_, reader = request
     has_folders = len(paths) == 2 and any(map(os.path.isdir, paths))
     if not comparison and baseline is None and (kind == "heatmap" or has_folders):
         comparison = read_comparison(paths[0], paths[1], Rules(options), reader)

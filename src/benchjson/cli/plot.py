@@ -45,6 +45,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--baseline", metavar="VALUE", help="speedup, heatmap: an axis's value, or a file")
     add("--title", metavar="TEXT", help="a title for each page")
     add("--by", choices=["file", "benchmark", "state", "axis"], help="walltime: what a bar is")
+    for name, unit in (("flops", "FLOP/s"), ("bandwidth", "bytes/s")):
+        add(f"--peak-{name}", metavar="RATE", type=float, help=f"roofline: the device's {unit}")
     add("--ignore-devices", action="store_true", help="change: compare across different hardware")
     add("--dark", action="store_true", help="draw on a dark background")
     return parser

@@ -22,6 +22,7 @@ from benchjson.results.metrics import (
     STATISTICS,
     Metric,
     no_percentile,
+    parse_metric,
     read_estimate,
     relative_iqr,
     tags_of,
@@ -183,14 +184,11 @@ def check_files(metric: Metric, files: Sequence[Observations], warnings: Warning
         warnings.add("left out", text)
     offered = [tag for file in files for tag in file.other_tags]
     if (offered or metric.name != "time") and not any(file.units for file in files):
-        refused = {metric.name, *(tag for source in metric.sources for tag in tags_of(source))}
-        usable = (tag for tag in offered if not (tag.startswith("nv/json/") or tag in refused))
-        custom_first = sorted(usable, key=lambda tag: tag.startswith(("nv/", "bj/")))
-        others = [name for name in (*SHORT_NAMES, *STATISTICS) if name != metric.name]
         needs = ", which needs state.count in the benchmark" * (metric.name in _COUNTED)
+        others = _other_metrics(metric, offered)
+        advice = f"choose from {some_of(others)}" if others else "see why with bench-table"
         raise UsageError(
-            f"no state records a number for the metric {metric.name!r}{needs}; choose from "
-            f"{', '.join(others)}, or a tag: {some_of(custom_first)}"
+            f"no state records a number for the metric {metric.name!r}{needs}; {advice}"
         )
     for file in files:
         if file.unfinished:
@@ -202,3 +200,17 @@ def check_files(metric: Metric, files: Sequence[Observations], warnings: Warning
             f"{lost} state(s) are missing, of the wrong size or another run's, so their summaries "
             "are used; keep each .json-bin folder beside its JSON",
         )
+
+
+def _other_metrics(refused: Metric, offered: list[str]) -> list[str]:
+    """Those that the `offered` tags can answer: tags like the refused name come first."""
+    from difflib import get_close_matches
+
+    def tags_behind(metric: Metric) -> set[str]:
+        return {tag for source in metric.sources for _, tag in source.statistics}
+
+    left = set(offered) - tags_behind(refused) - {refused.name}
+    short = [name for name in (*SHORT_NAMES, *STATISTICS) if left & tags_behind(parse_metric(name))]
+    usable = [tag for tag in offered if tag in left and not tag.startswith("nv/json/")]
+    own = [tag for tag in usable if tags.is_custom(tag)]
+    return [*get_close_matches(refused.name, usable), *own, *short] or usable

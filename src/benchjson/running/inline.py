@@ -76,27 +76,25 @@ class _Callable:
         self.waits_for_gpu = False
         self._open = contextlib.ExitStack()
 
-    def open(self, in_turns: bool, warm: float = 0.0) -> Sampling:
+    def open(self, turns: OpenState | None = None) -> Sampling:
         clocks, limits = self._setting.clocks, self._setting.limits
         began, make_timer = clocks.fast(), devices.open_device(self.device, clocks)
-        self._padding = pad_heap() if in_turns else None
+        self._padding = pad_heap() if turns else None
         work = self._setting.work(self._function)
         if self.waits_for_gpu and (wait := gpu_synchronizer()):
             call = work.call
             work.call = lambda: (call(), wait())[0]
         timer = make_timer(work, limits)
         self._open.callback(timer.close)
-        if in_turns:
-            timer.prepare_turns()
         try:
-            self._sampling = Sampling(timer, limits, began, warm)
+            self._sampling = Sampling(timer, limits, began, turns)
         except Skip as skip:
             raise UsageError(f"{self.name}: {skip}") from None
         return self._sampling
 
     def ask(self, request: object, seconds: float) -> Turn | Measured:
         if isinstance(request, OpenState):
-            self.open(True, request.warm)
+            self.open(request)
             return Turn()
         if isinstance(request, TakeTurn):
             return self._sampling.take_turn(request.core)
@@ -134,7 +132,7 @@ def measure_callable(
     """`cpu_seconds` stand in for the usual `min_time`."""
     limits = setting.limits
     with devices.borrowed(), contextlib.closing(_Callable(name, function, setting)) as one:
-        sampling, on_gpu = one.open(in_turns=False), one.device != "cpu"
+        sampling, on_gpu = one.open(), one.device != "cpu"
         if limits.min_time is None and not on_gpu:
             limits = dataclasses.replace(limits, min_time=cpu_seconds)
         sampling.collect(ProcessStop(limits, on_gpu, [], 0.0, 0, 1))

@@ -55,7 +55,10 @@ def theme(dark: bool) -> dict[Any, Any]:
 
 
 def grid_pages(
-    panels: Sequence[Callable[[Axes], None]], shape: tuple[int, int], panel: tuple[float, float]
+    panels: Sequence[Callable[[Axes], None]],
+    shape: tuple[int, int],
+    panel: tuple[float, float],
+    caption: str = "",
 ) -> list[Page]:
     """Pages of at most `shape` (rows, columns) panels, each `panel` inches wide and high."""
 
@@ -66,6 +69,8 @@ def grid_pages(
         def draw(figure: Figure) -> None:
             for number, draw_panel in enumerate(chunk, 1):
                 draw_panel(figure.add_subplot(rows, columns, number))
+            if caption:
+                figure.supxlabel(wrap(caption, panel[0] * columns - 0.4), fontsize=9)
 
         return Page((panel[0] * columns, panel[1] * rows), draw)
 

@@ -46,7 +46,7 @@ def heatmap_pages(
                 flat.append(group[0].point.benchmark)
     if not grids:
         raise UsageError(
-            f"a heatmap needs two axes that vary, which {some_of(flat)} lacks; "
+            f"a heatmap needs two axes that vary, and there are fewer in {some_of(flat)}; "
             "name them with --along and --series, or try --kind scaling"
         )
     if flat:

@@ -15,14 +15,18 @@ from benchjson.render.plots import canvas, ticks
 PANELS_PER_PAGE = 8
 _PANEL = (6.2, 2.7)
 _TICKS = 4
+_KEY = "a dot is a run, and a grey line is the median between steps"
 
 
 def history_pages(runs: list[RunLabel], series: list[Series]) -> list[canvas.Page]:
-    panels = [partial(_draw, runs, one) for one in series]
-    return canvas.grid_pages(panels, (PANELS_PER_PAGE // 2, 2), _PANEL)
+    one_device = len({one.device for one in series}) == 1
+    caption = f"{series[0].device} · {_KEY}" if one_device else _KEY
+    titles = (series_name(one) + ("" if one_device else f" · {one.device}") for one in series)
+    panels = [partial(_draw, runs, *own) for own in zip(series, titles, strict=True)]
+    return canvas.grid_pages(panels, (PANELS_PER_PAGE // 2, 2), _PANEL, caption)
 
 
-def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
+def _draw(runs: list[RunLabel], series: Series, title: str, axes: Axes) -> None:
     axes.plot(series.runs, series.values, ".", color=canvas.BLUE, markersize=4)
     edges = [0, *series.positions, len(series.values)]
     for level, (start, end) in zip(series.levels, pairwise(edges), strict=True):
@@ -58,6 +62,4 @@ def _draw(runs: list[RunLabel], series: Series, axes: Axes) -> None:
     axes.set_xticks(named, names)
     ticks.label_quantities(axes.yaxis, series.unit, 6)
     axes.set_ylabel(canvas.wrap(metric_label(series.metric, series.statistic), 2.2))
-    axes.set_title(
-        canvas.wrap(f"{series_name(series)} · {series.device}", _PANEL[0] - 0.8, 2), loc="left"
-    )
+    axes.set_title(canvas.wrap(title, _PANEL[0] - 0.8), loc="left")

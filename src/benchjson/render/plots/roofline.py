@@ -1,4 +1,4 @@
-"""Arithmetic rate against FLOPs per byte, with a panel per device and only the roof it states."""
+"""Arithmetic rate against FLOPs per byte, with a panel per device and the roof that is known."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from benchjson.analysis.panels import MOST_SERIES, Arrangement, chunks, place
 from benchjson.analysis.pivot import BENCHMARK, DEVICE, FILE
-from benchjson.analysis.roofline import Placed
+from benchjson.analysis.roofline import Peaks, Placed
 from benchjson.render.plots import canvas, ticks
 from benchjson.render.plots.naming import headline_label, shared_parts, split_shared, state_parts
 from benchjson.results.identity import grouped
@@ -19,13 +19,16 @@ Limits = tuple[float, float]
 
 
 def roofline_pages(placed: list[Placed], chosen: Arrangement) -> list[canvas.Page]:
-    xs = ticks.log_limits([one.intensity * room for one in placed for room in (0.7, 2)])
-    # Each roof must come into view, however far below it the states lie.
-    roofs = [one.peak_bandwidth * xs[0] * 2 for one in placed if one.peak_bandwidth]
-    ys = ticks.log_limits([*roofs, *(one.point.value * r for one in placed for r in (0.8, 1.5))])
+    # Each part of a roof must come into view, however far from it the states lie.
+    known = {one.peaks for one in placed} - {Peaks()}
+    intensities = [one.intensity for one in placed] + [x for own in known for x in _ridge(own)]
+    xs = ticks.log_limits([x * room for x in intensities for room in (0.7, 2)])
+    rates = [one.point.value for one in placed] + [own.roof(xs[0] * 2) for own in known]
+    rates += [own.flops for own in known if own.flops]
+    ys = ticks.log_limits([y * room for y in rates for room in (0.8, 1.5)])
 
     def panel_of(one: Placed) -> object:
-        return one.peak_bandwidth, *map(place(one.point).get, (DEVICE, *chosen.panels))
+        return one.peaks, *map(place(one.point).get, (DEVICE, *chosen.panels))
 
     def series_of(one: Placed) -> object:
         own = place(one.point)
@@ -52,16 +55,21 @@ def _draw(series: Sequence[list[Placed]], xs: Limits, ys: Limits, axes: Axes) ->
             for spot, name in zip(spots, split_shared(parts[number])[1], strict=True):
                 text = canvas.shorten(name, 24)
                 axes.annotate(text, spot, (6, -2), textcoords="offset points", size=7)
-    note = "the file states no peak for this device, so no roof is drawn"
-    if peak := series[0][0].peak_bandwidth:
-        label = f"peak bandwidth, {ticks.quantity(peak, 'B/s', 3)}"
-        axes.plot(xs, [x * peak for x in xs], "--", color=canvas.GREY, label=label)
-        note = "the file states no peak arithmetic rate, so the roof has no flat part"
+    peaks = series[0][0].peaks
+    limits = ((peaks.bandwidth, "B/s"), (peaks.flops, "FLOP/s"))
+    if named := [ticks.quantity(peak, unit, 3) for peak, unit in limits if peak]:
+        corners, label = [xs[0], *_ridge(peaks), xs[1]], "peak: " + "\nand ".join(named)
+        axes.plot(corners, list(map(peaks.roof, corners)), "--", color=canvas.GREY, label=label)
     axes.set(xscale="log", yscale="log", xlim=xs, ylim=ys)
     ticks.label_quantities(axes.xaxis, None)
     ticks.label_quantities(axes.yaxis, "FLOP/s")
-    axes.set_xlabel(f"FLOPs per byte\n({note})")
+    axes.set_xlabel("FLOPs per byte")
     axes.set_ylabel(canvas.wrap(headline_label(points), 3.4))
     axes.set_title(canvas.wrap(title, 6.6), loc="left")
-    if peak or len(series) > 1:
+    if named or len(series) > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
+
+
+def _ridge(peaks: Peaks) -> list[float]:
+    """The intensity at which the roof turns flat, if it has both parts."""
+    return [peaks.flops / peaks.bandwidth] if peaks.flops and peaks.bandwidth else []

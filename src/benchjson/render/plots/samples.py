@@ -124,7 +124,11 @@ def _draw_timeline(points: list[Observation], axes: Axes) -> None:
     ticks.label_quantities(axes.yaxis, None if relative else "s")
     locator = dates.AutoDateLocator(tz=timezone.utc, maxticks=10)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=timezone.utc))  # type: ignore[no-untyped-call]
+    formatter = dates.ConciseDateFormatter(locator, tz=timezone.utc)  # type: ignore[no-untyped-call]
+    # Its own choice, bare seconds, does not read as a time of day.
+    formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S.%f"
+    formatter.offset_formats[-1] = "%Y-%b-%d"
+    axes.xaxis.set_major_formatter(formatter)
     axes.set_xlabel("time (UTC)")
     label = " or ".join(sorted({metric_label(point.sampled) for point in points}))
     axes.set_ylabel(f"{label} / the state's median" if relative else label)

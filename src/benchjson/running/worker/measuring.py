@@ -52,10 +52,14 @@ class _TurnStop:
 class Sampling:
     """One piece of work, from the end of its warm-up to its process run."""
 
-    def __init__(self, timer: BaseTimer, limits: Limits, began: int, warm: float = 0.0) -> None:
-        """`began` is when its set-up did. `warm` is as in `OpenState`."""
+    def __init__(
+        self, timer: BaseTimer, limits: Limits, began: int, turns: OpenState | None
+    ) -> None:
+        """`began` is when its set-up did. With `turns`, its samples will be interleaved."""
+        if turns:
+            timer.prepare_turns()
         if not limits.profile:
-            _warm_up(timer, limits, warm)
+            _warm_up(timer, limits, turns.warm if turns else 0.0)
         self.timer, self._now, self._limits = timer, timer.clocks.fast, limits
         self.run = Measured(timer.main, timer.series, setup=(self._now() - began) / 1e9)
         self._unix_time, self._stamps = UnixTime(timer.clocks), list[int]()
@@ -142,7 +146,7 @@ def serve_turns(
         sampling.end_turns(asked)
 
     _padding = pad_heap()
-    return _run_state(suite, request.target, request.limits, clocks, sample, True, request.warm)
+    return _run_state(suite, request.target, request.limits, clocks, sample, request)
 
 
 def call_for_profiler(suite: Suite | Failed, request: Profile, clocks: Clocks) -> ProcessRun:
@@ -158,8 +162,7 @@ def _run_state(
     limits: Limits,
     clocks: Clocks,
     sample: Callable[[Sampling], None],
-    in_turns: bool = False,
-    warm: float = 0.0,
+    turns: OpenState | None = None,
 ) -> ProcessRun:
     if isinstance(suite, Failed):
         return suite
@@ -172,9 +175,7 @@ def _run_state(
         timers.callback(timer.close)
         if was_changed:
             timer.note("torch's thread count was set back; choose it with threads=[...]")
-        if in_turns:
-            timer.prepare_turns()
-        sample(sampling := Sampling(timer, limits, began, warm))
+        sample(sampling := Sampling(timer, limits, began, turns))
         runs.append(sampling.close())
 
     try:
