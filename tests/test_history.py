@@ -142,3 +142,11 @@ def test_a_page_never_replaces_a_result(command):
     status, _, err = command("report", "results", "-o", "results/run0.json")
     assert (status, "must end in .html" in err) == (2, True)
     assert "too few runs" in command("report", "results", "--format", "markdown").out
+
+
+def test_the_labels_of_close_steps_do_not_overprint():
+    write_history({"a": lambda run: 1e-3 * 2 ** (min(run, 31) // 8)}, info=commits)
+    (figure,) = benchjson.plot("results", kind="history").figures
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts]
+    assert len(boxes) == 3 and [box.count_overlaps(boxes) for box in boxes] == [1, 1, 1]

@@ -228,3 +228,11 @@ def test_long_test_names_go_above_their_rows(compare):
         *("test_structure_a_class", "BaseConverter", "JsonConverter"),
         *("test_unstructure_a_class", "BaseConverter", "JsonConverter"),
     ]
+
+
+def test_a_long_text_wraps_beside_its_figures():
+    names = ["short", "tests/test_models.py::TestCachedProperties::test_" + "create_a_class_" * 3]
+    columns = [Column("Index", ["0", "1"]), Column("Name", names, True), Column("N", ["7", "8"])]
+    head, _, first, second, rest = "".join(text_pieces([Grid(columns)], False, 80)).splitlines()
+    assert (head.split(), first.split()) == (["Index", "Name", "N"], ["0", "short", "7"])
+    assert second.split()[1] + rest.strip() == names[1] and len(second) <= 80

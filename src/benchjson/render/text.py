@@ -1,7 +1,8 @@
 """The terminal's back end: plain text that fits a width.
 
 A table that is too wide gives way in steps, and no step cuts a figure: headers wrap, remarks
-become footnotes, labels move to a line above their rows, and at last it is drawn in parts.
+become footnotes, labels move to a line above their rows, other texts wrap, and at last it is
+drawn in parts.
 """
 
 import re
@@ -18,6 +19,7 @@ LEAST_WIDTH = 40
 _GAP = 2  # between columns, as tabulate leaves it
 _INDENT = "  "
 _LONGEST_HEADER_WORD = 16
+_LEAST_TEXT_WIDTH = 24
 _KEPT_SPACE = "\uf8fe"  # stands in for the padding that tabulate would strip from a cell
 _PHRASE = re.compile(r" *(?:\[[-+\d][^\] ]*, [^\] ]*\]\S*|\S*\d (?:[num]?s|[KMGT]?i?B)\b\S*|\S+)")
 _QUALIFIED = re.compile(r"(?:[A-Za-z_]\w*\.)+([A-Z]\w*)")
@@ -78,6 +80,11 @@ def _needs(column: Column) -> int:
     """The least width, with its header wrapped."""
     word = max(map(_width, column.header.replace("_", "_ ").split()), default=0)
     return max([min(word, _LONGEST_HEADER_WORD), *map(_width, set(column.cells))])
+
+
+def _needs_wrapped(column: Column) -> int:
+    is_text = column.left and column.role == "figure"
+    return min(_needs(column), _LEAST_TEXT_WIDTH) if is_text else _needs(column)
 
 
 def _span(widths: Iterable[int]) -> int:
@@ -149,7 +156,7 @@ def _caption(lifted: list[Column], row: int) -> str:
 def _parts(labels: list[Column], figures: list[Column], width: int) -> Iterator[list[Column]]:
     part: list[Column] = []
     for column in figures:
-        if part and _span(map(_needs, [*labels, *part, column])) > width:
+        if part and _span(map(_needs_wrapped, [*labels, *part, column])) > width:
             yield [*labels, *part]
             part = []
         part.append(column)
@@ -159,6 +166,9 @@ def _parts(labels: list[Column], figures: list[Column], width: int) -> Iterator[
 def _draw(columns: list[Column], color: bool, width: int) -> list[list[str]]:
     """The lines of the head, and of each row."""
     widths = list(map(_needs, columns))
+    least = list(map(_needs_wrapped, columns)) if _span(widths) > width else widths
+    for number in sorted(range(len(widths)), key=lambda n: -widths[n]):
+        widths[number] = max(least[number], widths[number] - max(_span(widths) - width, 0))
     widths[-1] -= max(_span(widths) - width, 0)  # only a lone text can be too long by now
     for number, column in enumerate(columns):
         if 0 < (more := _width(column.header) - widths[number]) <= width - _span(widths):
