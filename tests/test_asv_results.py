@@ -124,6 +124,7 @@ def test_environments_that_measured_one_commit_stay_apart(command):
     history("py3.12", [5.0] * 8 + [3.0] * 8)
     [step] = steps(command)
     assert (step["verdict"], step["axes"]) == ("FAST", {"env": "py3.12"})
+    assert step["bisect"].endswith("-b m.time_g")  # the suite has no such axis
     two = (f"asv/box/{99:08x}-py3.{minor}.json" for minor in (11, 12))
     assert [row.verdict for row in benchjson.compare(*two).rows] == ["SLOW"]
 

@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from wcwidth import wcswidth
 
 import benchjson
 from benchjson.render import escape, units
-from benchjson.render.document import Column, Grid
+from benchjson.render.document import Bullets, Column, Grid, Span
 from benchjson.render.text import text_pieces
 
 from builders import benchmark, cpu, gpu, mixed_pair, result, single, state, write
@@ -236,3 +238,12 @@ def test_a_long_text_wraps_beside_its_figures():
     head, _, first, second, rest = "".join(text_pieces([Grid(columns)], False, 80)).splitlines()
     assert (head.split(), first.split()) == (["Index", "Name", "N"], ["0", "short", "7"])
     assert second.split()[1] + rest.strip() == names[1] and len(second) <= 80
+
+
+@pytest.mark.parametrize("width", [40, 55, 80])
+def test_a_command_can_be_pasted_from_a_terminal(width):
+    words = ["printf", "%s\\n", "--good", "27ab17327d58", "-b", "it's  a " * 9, "-a", "n=[1, 2]"]
+    item = ["To find it: ", Span(shlex.join(words), "code")]
+    _, command = "".join(text_pieces([Bullets([item])], False, width)).split("\n", 1)
+    printed = subprocess.run(["sh", "-c", command], capture_output=True, text=True).stdout
+    assert printed.splitlines() == words[2:] and command.count("\n") > 1

@@ -22,6 +22,8 @@ _RUNS_FOR_THE_MACHINE = 10  # on each side; further off, the probe's own steps w
 _LEAST_MACHINE_CHANGE = 0.01
 _EXPLAINED_SHARE = 2 / 3  # code follows the probe only roughly
 _HASH = re.compile(r"[0-9a-f]{7,64}")
+# Reading these harnesses' files may add an axis that their suites do not have.
+_AXES_OF_READERS = {"asv": ("env", "_env"), "pytest-codspeed": ("id", "_id")}
 
 
 class CommitLabel(Struct, gc=False):
@@ -99,14 +101,16 @@ def _settings(info: RunInfo | None) -> dict[str, object]:
     return {**(info.versions or {}), **others, "system": info.system, "build": info.build_type}
 
 
-def bisect_command(step: Step, paths: Sequence[str] | None, metric: str) -> str | None:
+def bisect_command(step: Step, after: RunInfo | None, metric: str) -> str | None:
     """For the top of the repository. None where no range of commits can hold the step."""
     good, bad = step.commit_before, step.commit
-    if not (good and bad and _are_hashes(good, bad)) or good == bad or step.uncommitted:
+    if not (after and good and bad and _are_hashes(good, bad)) or good == bad or step.uncommitted:
         return None
-    words = [f"./{path}" if path.startswith("-") else path for path in paths or [UNKNOWN_PATHS]]
+    paths = after.paths or [UNKNOWN_PATHS]
+    words = [f"./{path}" if path.startswith("-") else path for path in paths]
     words += ["--good", good[:12], "--bad", bad[:12], *_option("-b", step.benchmark)]
-    words += [word for spec in _axis_specs(step) for word in _option("-a", spec)]
+    foreign = (*ADDED_AXES, *_AXES_OF_READERS.get(after.harness, ()))
+    words += [word for spec in _axis_specs(step, foreign) for word in _option("-a", spec)]
     return shlex.join(["bench-bisect", *words, *(["--metric", metric] if metric != "time" else [])])
 
 
@@ -114,10 +118,10 @@ def _option(flag: str, value: str) -> list[str]:
     return [flag + value] if value.startswith("-") else [flag, value]
 
 
-def _axis_specs(step: Step) -> Iterator[str]:
+def _axis_specs(step: Step, foreign: Sequence[str]) -> Iterator[str]:
     """An axis that -a cannot spell is left out, which only searches more states."""
     for name, value in step.axes.items():
-        for text in () if name in ADDED_AXES else (f"{name}={value}", f"{name}=[{value}]"):
+        for text in () if name in foreign else (f"{name}={value}", f"{name}=[{value}]"):
             try:
                 spec = parse_axis_spec(text)
             except UsageError:

@@ -123,7 +123,7 @@ def make_history(
             ):
                 step.machine_change = math.expm1(min(moved, LARGEST_LOG))
                 step.machine = is_the_machines(step, moved)
-            step.bisect = bisect_command(step, new.paths if new else None, rules.metric.name)
+            step.bisect = bisect_command(step, new, rules.metric.name)
             by_commit = step.commit and not step.uncommitted
             cause = (step.commit_before, step.commit) if by_commit else step.after, step.machine
             ranges[cause], step.unmeasured = commits_between(old, new, find_commits)

@@ -18,7 +18,7 @@ class Span(NamedTuple):
     tone: str  # a verdict, a pivot's rank, or "code"
 
 
-Line = str | Sequence[str | Span]
+Line = str | Sequence[str | Span]  # "code" at its end is a shell command
 
 
 class Heading(NamedTuple):

@@ -22,7 +22,9 @@ from benchjson.render.document import (
 )
 from benchjson.render.labels import (
     change_columns,
+    common_axes,
     metric_label,
+    point_labels,
     sheet_around_axes,
     state_label,
     telling_axes,
@@ -59,9 +61,16 @@ class HistoryReport(Report, History):
                 "First run after": [step.after for step in steps],
             }
             shared, varying = said_once(text_columns(details))
+            points = [telling_axes(step.axes) for step in steps]
+            if len(steps) > 1 and not view.is_page:
+                same = common_axes(points)
+                shared += filter(None, point_labels([same], steps[0].pow2_axes))
+                points = [{a: v for a, v in own.items() if a not in same} for own in points]
             if notes := [*group_notes(self, group), *filter(None, ["; ".join(shared)])]:
                 yield Bullets(notes)
-            names = [series_name(replace(step, axes=telling_axes(step.axes))) for step in steps]
+            names = [
+                series_name(replace(s, axes=own)) for s, own in zip(steps, points, strict=True)
+            ]
             figures = [
                 *text_columns({"State": names}),
                 Column("Before", [before for before, _ in levels]),

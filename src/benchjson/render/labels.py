@@ -118,6 +118,11 @@ def telling_axes(axes: Axes) -> Axes:
     return {name: value for name, value in axes.items() if (name, value) != ("threads", 1)}
 
 
+def common_axes(points: Sequence[Axes]) -> Axes:
+    """Those that have one value in every point."""
+    return {a: value for a, value in points[0].items() if all(p.get(a) == value for p in points)}
+
+
 def row_label(row: Row, with_file: bool = False) -> str:
     name = f"{row.benchmark} [{row.device_id}]" if row.device_id else row.benchmark
     file = row.file if with_file else None

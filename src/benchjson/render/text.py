@@ -22,6 +22,7 @@ _LONGEST_HEADER_WORD = 16
 _LEAST_TEXT_WIDTH = 24
 _KEPT_SPACE = "\uf8fe"  # stands in for the padding that tabulate would strip from a cell
 _PHRASE = re.compile(r" *(?:\[[-+\d][^\] ]*, [^\] ]*\]\S*|\S*\d (?:[num]?s|[KMGT]?i?B)\b\S*|\S+)")
+_SHELL_WORD = re.compile(r"""(?:-[-\w]+ )?(?:'[^']*'|"[^"]*"|\S)+""")  # with its flag
 _QUALIFIED = re.compile(r"(?:[A-Za-z_]\w*\.)+([A-Z]\w*)")
 _PIECE = re.compile(r"[^_/:,=]+[_/:,=]*|[_/:,=]+")
 
@@ -51,10 +52,26 @@ def _lines(block: Block, color: bool, width: int) -> Iterator[str]:
 
 def _item(mark: str, line: Line, color: bool, width: int) -> Iterator[str]:
     parts = [(visible(text), tone) for text, tone in spans(line)]
+    if len(parts) > 1 and parts[-1][1] == "code":
+        yield from _item(mark, spans(line)[:-1], color, width)
+        yield from _command(parts[-1][0], " " * len(mark) + _INDENT, width)
+        return
     for number, text in enumerate(_wrap("".join(text for text, _ in parts), width - len(mark))):
         for part, tone in parts if color else ():
             text = text.replace(part, paint(part, tone), 1)
         yield (" " * len(mark) if number else mark) + text
+
+
+def _command(text: str, indent: str, width: int) -> Iterator[str]:
+    """Continued as a shell wants it, so that it can be pasted. A word is never broken."""
+    line, *words = _SHELL_WORD.findall(text)
+    for word in words:
+        if _width(f"{indent}{line} {word} \\") > width:
+            yield f"{indent}{line} \\"
+            line = _INDENT + word
+        else:
+            line += f" {word}"
+    yield indent + line
 
 
 def _width(text: str) -> int:
@@ -83,7 +100,7 @@ def _needs(column: Column) -> int:
 
 
 def _needs_wrapped(column: Column) -> int:
-    is_text = column.left and column.role == "figure"
+    is_text = column.left and column.role == "figure" and not column.tones
     return min(_needs(column), _LEAST_TEXT_WIDTH) if is_text else _needs(column)
 
 
