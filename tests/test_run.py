@@ -243,3 +243,16 @@ def test_noisy_states_get_warnings():
         "! IQR 11%",
         "!! IQR 30%",
     ]
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_state_that_keeps_the_run_waiting_is_named_once(capsys, monkeypatch, progress):
+    monkeypatch.setattr("benchjson.running.slow_states.SLOW_SECONDS", 0)
+    path = suite("""
+        @bj.benchmark(axes={"n": [7]})
+        def nap(state, n):
+            time.sleep(1.2)
+            state.exec(lambda: None)
+    """)
+    benchjson.run(path, processes=1, min_time=0, progress=progress)
+    assert capsys.readouterr().err.count("nap n=7 has run for") == progress

@@ -22,6 +22,7 @@ from benchjson.running.ab.commands import CommandPairs
 from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import FILE_NAMES
 from benchjson.running.output import reserved
+from benchjson.running.slow_states import naming_slow_states
 from benchjson.sides.preparing import SideChoice
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def ab(
     files = [] if output is None else [os.path.join(output, name) for name in FILE_NAMES]
     with (
         reserved(files, force),
+        naming_slow_states(progress),
         open_pairs(experiment, choices, warnings, progress) as (pairs, labels),
     ):
         effort = measure_pairs(pairs, rules, budget, files, progress, exhaust=self_test)

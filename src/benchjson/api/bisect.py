@@ -27,6 +27,7 @@ from benchjson.running.ab.experiment import Experiment, open_pairs
 from benchjson.running.ab.sequential import interleave
 from benchjson.running.progress import announcer
 from benchjson.running.replay import Replay
+from benchjson.running.slow_states import naming_slow_states
 from benchjson.sides.lineage import Lineage
 from benchjson.sides.preparing import SideChoice
 from benchjson.suites.files import find_benchmark_files
@@ -79,7 +80,8 @@ def bisect(
     def ask(question: Question) -> Answer:
         explain = causes and question.ref in lineage.parents(question.cmp)
         measure = partial(_compare, experiment, question, options, explain)
-        answer = replay.answer(question.name, measure)
+        with naming_slow_states(progress):
+            answer = replay.answer(question.name, measure)
         subject = lineage.subjects([question.cmp])[question.cmp]
         announce(progress_line(len(replay.answers), question, answer, subject))
         return answer

@@ -18,6 +18,7 @@ from benchjson.results.reader import read_result
 from benchjson.running.choices import Choices
 from benchjson.running.run import RunOptions, open_runner, open_side, run_benchmarks
 from benchjson.running.shards import Sharding
+from benchjson.running.slow_states import naming_slow_states
 from benchjson.suites.files import find_benchmark_files
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ def run(
         paths=[os.fspath(path) for path in paths],
     )
     files, warnings = find_benchmark_files(paths), Warnings()
-    path = run_benchmarks(files, Choices(options), _sharding(shard, balance), how, warnings)
+    with naming_slow_states(progress):
+        path = run_benchmarks(files, Choices(options), _sharding(shard, balance), how, warnings)
     result = read_result(path, Summary)
     tables = file_tables(path, result).tables
     failed = sum(tags.is_failure(row.skip_reason) for table in tables for row in table.rows)
@@ -107,10 +109,9 @@ def run_commits(
     )
     warnings, files = Warnings(), find_benchmark_files(paths)
     wanted = Backfill(files, Choices(options), how, build, trust_sides, warnings)
-    rows = [
-        CommitRow(one.commit.hash, one.commit.subject, one.status, one.path, one.reason)
-        for one in measure_commits(commits, every, wanted)
-    ]
+    with naming_slow_states(progress):
+        done = measure_commits(commits, every, wanted)
+    rows = [CommitRow(c.commit.hash, c.commit.subject, c.status, c.path, c.reason) for c in done]
     return CommitsReport(rows, sum(bool(row.reason) for row in rows), warnings.texts())
 
 

@@ -17,7 +17,9 @@ from msgspec import Raw
 
 from benchjson.errors import UsageError
 from benchjson.running.messages import MARK, TYPES, Child, Exit, Failed, Fork, Reap, SideSettings
+from benchjson.running.slow_states import name_if_slow
 from benchjson.sides import processes
+from benchjson.suites.protocol import Target
 
 # Each library reads its variable once, on loading, so a worker serves one thread count.
 THREAD_VARIABLES = (
@@ -78,6 +80,7 @@ class Worker:
     def _attach(self, threads: int, process: processes.Process) -> None:
         self.threads, self._process = threads, process
         self._busy = self._dismissed = False
+        self._target: Target | None = None  # the last state that a request named
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -109,7 +112,7 @@ class Worker:
 
     def send(self, request: object) -> None:
         assert self._process.stdin
-        self._busy = True
+        self._busy, self._target = True, getattr(request, "target", self._target)
         with contextlib.suppress(OSError):  # a dead worker shows when its reply is awaited
             self._process.stdin.write(encode_message(request) + b"\n")
             self._process.stdin.flush()
@@ -120,6 +123,7 @@ class Worker:
         while_waiting: Callable[[], None] = lambda: None,
     ) -> Any:
         line: bytes | None
+        began = time.monotonic()
         for timeout in processes.polls(seconds):
             try:
                 line = self._replies.get(timeout=timeout)
@@ -132,6 +136,8 @@ class Worker:
             if line is not None:
                 return Failed(self._cause_of_death(), spoiled=True, lost=True)
             while_waiting()
+            if self._target:
+                name_if_slow(self._target, time.monotonic() - began)
         return Failed(
             f"no answer in {seconds:g} s, so it was killed; see --hang-limit", True, lost=True
         )
