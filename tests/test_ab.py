@@ -151,7 +151,9 @@ def test_states_that_only_one_side_can_run():
         "ADDED",
         "FAILED",
     ]
-    assert "No module named 'new'" in comparison.rows[0].reason
+    added = comparison.rows[0]
+    assert "No module named 'new'" in added.reason and "Unexpected" not in added.reason
+    assert added.statistic == comparison.rows[1].statistic == "median"
     with pytest.raises(benchjson.NothingToCompareError, match="no state was measured on both"):
         benchjson.ab("benchmarks/fresh.py", ref="HEAD", budget=0.001)
 

@@ -172,6 +172,13 @@ def test_the_pairs_that_are_foretold_settle_most_rows():
     assert sum(settled) > 0.7 * len(settled) > 10
 
 
+def test_two_pairs_do_not_foretell_thousands():
+    generator = random.Random(0)
+    rows = [Machine(generator, 1, 0, luck=0.005).run(budget=0.2)[0] for _ in range(21)]
+    assert {row.pairs for row in rows} == {2}
+    assert sorted(row.more_pairs or 0 for row in rows)[10] < 15
+
+
 def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():
     clock, log = [0.0], []
 

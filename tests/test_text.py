@@ -145,6 +145,7 @@ def test_large_changes_are_ratios(change, unit, text):
 def test_ratios_have_three_digits_and_their_intervals_ascend():
     assert list(map(units.format_ratio, (0.1, 0.01234, 99.97))) == ["0.100x", "0.0123x", "100x"]
     assert units.describe_interval(-0.75, -0.8, -0.5) == "[2.00×, 5.00×]"
+    assert units.describe_interval(0.01, -0.938, 15.0) == "[0.0620×, 16.0×]"
 
 
 def test_only_chooses_rows_and_leaves_the_gate(command, files):

@@ -25,9 +25,8 @@ def state_columns(
     names = {"File": files} if len(set(files)) > 1 else {}
     title = [f"{files[0]}:"] if files and not names else []
     if len(set(benchmarks)) > 1:
-        prefix = _test_file(benchmarks[0])
-        names["Benchmark"] = [name.removeprefix(prefix) for name in benchmarks]
-        title.append(prefix.removesuffix("::"))
+        file, names["Benchmark"] = without_test_file(benchmarks)
+        title.append(file)
     else:
         title.append(benchmarks[0])
     axes = axis_columns(points, pow2_axes, in_full)
@@ -42,6 +41,12 @@ def said_once(columns: Sequence[Column]) -> tuple[list[str], list[Column]]:
     """`header: value` for each column that has one value, and the other columns."""
     same = [column for column in columns if len(set(column.cells)) == 1]
     return [f"{c.header}: {c.cells[0]}" for c in same], [c for c in columns if c not in same]
+
+
+def without_test_file(benchmarks: Sequence[str]) -> tuple[str, list[str]]:
+    """The file that all these tests are in, if any, and what is left of their names."""
+    prefix = _test_file(benchmarks[0]) if len(set(map(_test_file, benchmarks))) == 1 else ""
+    return prefix.removesuffix("::"), [name.removeprefix(prefix) for name in benchmarks]
 
 
 def _test_file(benchmark: str) -> str:

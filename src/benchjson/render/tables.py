@@ -239,7 +239,7 @@ def _has_several_files(tables: list[Table]) -> bool:
 def table_warnings(tables: list[Table]) -> list[str]:
     """A line for each failure, and one for each level of noise."""
     states = [
-        (f"{table.benchmark} {label}", row)
+        (f"{table.benchmark} {label}".rstrip(), row)
         for table in tables
         for label, row in zip(
             point_labels([r.axes for r in table.rows], table.pow2_axes), table.rows, strict=True

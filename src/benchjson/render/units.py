@@ -30,6 +30,7 @@ _DIRECTIONS: dict[str | None, tuple[str, str]] = {
     **dict.fromkeys(("B/s", "FLOP/s", "items/s"), ("faster", "slower")),
 }
 _LARGEST_PLAIN_CHANGE = 1e4
+_WIDE_CHANGE = 2.0
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us
 
 
@@ -97,8 +98,11 @@ def describe_change(fraction: float | None, unit: str | None, decimals: int = 2)
 
 def describe_interval(change: float | None, low: float | None, high: float | None) -> str:
     """In the terms of `describe_change`."""
-    if change is None or low is None or high is None or not _is_large(change) or low <= -1:
+    if change is None or low is None or high is None or low <= -1:
         return format_interval(low, high)
+    if not _is_large(change):  # a very wide interval is cmp over ref, whichever way that is
+        is_wide = _WIDE_CHANGE <= high < math.inf
+        return f"[{_factor(low, 1)}, {_factor(high, 1)}]" if is_wide else format_interval(low, high)
     least, most = (low, high) if change > 0 else (high, low)
     return f"[{_factor(least, change)}, {_factor(most, change)}]"
 

@@ -30,6 +30,7 @@ from benchjson.render.document import (
 )
 from benchjson.render.labels import axis_columns, axis_names
 from benchjson.render.report import Report
+from benchjson.render.sharing import without_test_file
 from benchjson.results.model import Scalar
 from benchjson.results.view import Axes
 
@@ -114,7 +115,9 @@ def _file_section(file: FileTime, view: View) -> Iterator[Block]:
     if file.estimated:
         yield Paragraph(f"{ESTIMATED.capitalize()}.")
     names = numbered([benchmark.name for benchmark in file.benchmarks])
-    yield _table([("Benchmark", names)], [b.times for b in file.benchmarks], file.times)
+    tests, short = ("", names) if view.is_page else without_test_file(names)
+    yield from [Paragraph(f"In {tests}:")] if tests else []
+    yield _table([("Benchmark", short)], [b.times for b in file.benchmarks], file.times)
     for name, benchmark in zip(names, file.benchmarks, strict=True):
         if len(benchmark.states) > 1 or view.is_page or view.verbose:  # or its row has said it all
             yield Heading(3, f"Benchmark: {name}")

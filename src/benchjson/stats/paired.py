@@ -100,8 +100,16 @@ def pairs_to_settle(interval: Interval, min_change: float, same_within: float) -
     shrink = own / max(math.log1p(same_within) - size, 1e-9)
     if size >= math.log1p(min_change):
         shrink = min(shrink, interval.margin / (size or 1e-9))
+
+    def width(pairs: float) -> float:
+        """With few pairs, most of it is doubt about their spread."""
+        return critical_t(ROW_ERROR_RATE, pairs - 1) / math.sqrt(pairs)
+
+    enough, wanted = float(have), width(have) / max(shrink, 1.0)
+    while enough < _MOST_PAIRS_FORETOLD and width(enough) > wanted:
+        enough *= 1.1
     # Half as many again, since exactly enough would settle it only half of the time.
-    return max(math.ceil(min(1.5 * have * shrink**2, _MOST_PAIRS_FORETOLD)) - have, 1)
+    return max(math.ceil(min(max(1.5 * enough, FIRST_CHECK), _MOST_PAIRS_FORETOLD)) - have, 1)
 
 
 def _t_interval(ratios: list[float], rate: float, luck: float, trimmed: float = 0.0) -> Interval:

@@ -16,7 +16,7 @@ from benchjson.stats.paired import FIRST_CHECK, checks_made, pairs_at_check
 
 FILE_NAMES = ("ref.json", "cmp.json")
 
-_OVERESTIMATE = 2  # a few pairs make a row look harder to settle than it is
+_OVERESTIMATE = 1.5  # the pairs that a row is said to need include a margin
 _AFTER_SLOW_PAIRS = 0.25  # of their time, for the quick states that they have kept waiting
 
 # Judges both sides as they stand. Gives the rows that need more pairs, and about how many.

@@ -56,7 +56,9 @@ class PytestSuite:
     def run(self, target: Target, measure: Callable[[Work], None]) -> Declared:
         if self._skip_reason or target.benchmark == self._name:
             raise Skip(self._skip_reason or "the other side skips this file")
-        found = self._tests.get(target.benchmark, {}).get(frozenset(target.labels.items()))
+        if target.benchmark not in self._tests:
+            raise UsageError("this benchmark is not defined here")
+        found = self._tests[target.benchmark].get(frozenset(target.labels.items()))
         if not found:
             raise UsageError(
                 "pytest did not collect this test here; its parameters must be the same in "
