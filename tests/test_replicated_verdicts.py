@@ -76,15 +76,28 @@ def test_a_rate_follows_its_time(compare):
     assert row.low < row.change < row.high < 0
 
 
+def test_a_floor_that_came_from_slower_processes_raises_no_alarm(compare):
+    inflated = measured(STEADY)
+    summaries = inflated["benchmarks"][0]["states"][0]["summaries"]
+    summaries[:] = [summary(s["tag"], 1.6e-3) if "floor" in s["tag"] else s for s in summaries]
+    (row,) = compare(measured(STEADY), inflated).rows
+    assert (row.cmp, row.verdict) == (1.6e-3, "UNSURE")
+
+
 def test_the_floor_is_for_one_thread_and_for_two_replicated_sides(compare):
     assert compare(*[measured(STEADY, threads=2)] * 2).rows[0].statistic == "median"
     assert compare(measured(STEADY), measured([1.0])).rows[0].statistic == "mean"
     assert compare(measured(STEADY), single(cpu(), axes={"threads": 1})).rows[0].statistic == "mean"
 
 
-def test_a_period_of_higher_clocks_does_not_set_the_floor():
+@pytest.mark.parametrize(
+    "speeds",
+    [(1.0, 0.92, 1.001, 1.7, 1.002), (1.0, 1.1, 1.2, 2.0, 2.001)],
+    ids=["higher clocks", "a slow minority that agrees"],
+)
+def test_the_floor_is_that_of_the_usual_speed(speeds):
     found = Measurements()
-    for speed in (1.0, 0.92, 1.001, 1.7, 1.002):
+    for speed in speeds:
         found.add(Measured(CPU, {CPU: Samples("", [speed] * 10)}, replicate={"core_probe": speed}))
     assert pooled(found, "bj/cpu_only/time/cpu/floor") == 1.0
 

@@ -30,7 +30,7 @@ _DIRECTIONS: dict[str | None, tuple[str, str]] = {
     **dict.fromkeys(("B/s", "FLOP/s", "items/s"), ("faster", "slower")),
 }
 _LARGEST_PLAIN_CHANGE = 1e4
-_WIDE_CHANGE = 2.0
+_WIDE_CHANGE = 9.0  # tenfold
 _ROUNDS_UP_TO_ONE = 0.9999995  # 999.9996 us must read 1.000 ms, not 1000.000 us
 
 

@@ -50,7 +50,7 @@ def cpu_interval(ref: Side, cmp: Side, change: float, by_floor: bool, context: C
     reason = reasons.FEW_REPLICATES if spread > drift * growth / 2 else reasons.DRIFT
     interval = around(change, half_width, reason, drift)
     if context.same_machine:
-        _allow_for_the_machine(interval, ref, cmp, half_width)
+        _allow_for_the_machine(interval, ref, cmp, half_width, by_floor)
     _allow_for_slow_calls(interval, ref, cmp)
     return interval
 
@@ -62,7 +62,8 @@ def at_usual_speed(core_probes: Sequence[float | None]) -> list[bool]:
     def company(probe: float) -> int:
         return sum(abs(log_ratio(probe, other)) <= _SAME_SPEED for other in known)
 
-    usual = max(known, key=company, default=None)  # of equals, the fastest
+    # Of equals, the fastest. Never a slow minority, or the floor would lie above the median.
+    usual = max(known[: len(known) // 2 + 1], key=company, default=None)
     return [log_ratio(usual, probe) >= -_SAME_SPEED for probe in core_probes]
 
 
@@ -110,10 +111,15 @@ def _floor_gap(side: Side) -> float:
     return max(gaps) * max(1.0, _USUAL_PROCESSES / len(side))
 
 
-def _allow_for_the_machine(interval: Interval, ref: Side, cmp: Side, half_width: float) -> None:
+def _allow_for_the_machine(
+    interval: Interval, ref: Side, cmp: Side, half_width: float, by_floor: bool
+) -> None:
     """Code may follow the machine's speed fully or not at all, so the interval holds both."""
     best_ref, best_cmp = _usual(ref)[0], _usual(cmp)[0]
-    net = interval.change - log_ratio(best_ref.core_probe, best_cmp.core_probe)
+    # A probe speaks for its own process, and a file's floor may have come from others.
+    own = log_ratio(_floor(best_ref), _floor(best_cmp))
+    probed = own if by_floor and abs(own - interval.change) > half_width / 2 else interval.change
+    net = probed - log_ratio(best_ref.core_probe, best_cmp.core_probe)
     reason = (
         reasons.MACHINE_MOVED if abs(net - interval.change) > half_width / 4 else interval.reason
     )
