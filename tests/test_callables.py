@@ -6,12 +6,14 @@ import os
 import random
 import subprocess
 import sys
+import traceback
 from unittest import mock
 
 import pytest
 
 import benchjson as bj
 from benchjson.running import inline
+from benchjson.stats.paired import luck_of_fixed_inputs
 from benchjson.timers import devices, gpu_guard
 from benchjson.timers.cuda.device import Record
 
@@ -44,8 +46,25 @@ def test_two_functions_are_judged_with_room_for_the_luck_of_one_process(time, co
     found = bj.ab(lambda: time.spend(1e-4), lambda: time.spend(cost * 1e-4), budget=0.3)
     [row] = found.rows
     assert (row.verdict, row.change) == (verdict, pytest.approx(cost - 1))
-    assert (row.high - row.change > 0.018, found.passed) == (True, True)
+    assert (row.high - row.change > 0.013, found.passed) == (True, True)
     assert str(found) == repr(found) == bj.to_text(found).rstrip()
+
+
+def test_scatter_that_the_machine_explains_is_less_of_a_warning_about_layout():
+    changes = [-0.02, -0.01, 0.0, 0.01, 0.02]
+    noisy, quiet = (luck_of_fixed_inputs(changes, [error] * 5) for error in (0.02, 0.0))
+    assert (noisy, quiet) == pytest.approx((0.0148, 0.0371), abs=1e-4)
+
+
+def test_each_pair_calls_from_another_depth(time):
+    depths = set()
+
+    def work():
+        depths.add(sum(1 for _ in traceback.walk_stack(None)))
+        time.spend(1e-3)
+
+    bj.ab(work, work)
+    assert max(depths) - min(depths) > 20
 
 
 def test_setup_gives_every_pair_inputs_of_its_own(time):

@@ -26,21 +26,19 @@ from benchjson.running.worker.measuring import Sampling
 from benchjson.running.worker.serve import loaded_versions
 from benchjson.sides.git import Checkout
 from benchjson.stats.evidence import log_ratio
+from benchjson.stats.paired import luck_of_fixed_inputs
 from benchjson.stats.stopping import Limits, ProcessStop
-from benchjson.stats.summary import IQR_PER_STDEV, quartiles
 from benchjson.suites.protocol import Reading, Skip, Target, Work
 from benchjson.timers import devices
 from benchjson.timers.clock import Clocks
 from benchjson.timers.gpu_guard import device_used_by, gpu_synchronizer
-from benchjson.timers.isolation import pad_heap
+from benchjson.timers.isolation import at_random_depth, pad_heap
 from benchjson.timers.torch_gpu import describe_gpu
 
 AXIS = "name"
 
 # What the place of its code and data in memory can be worth to a call, however often it is timed.
-_LUCK, _LUCK_WITH_NEW_INPUTS = 0.02, 0.01
-# Where moving a call's temporaries changes its time, the place of its inputs will have too.
-_LUCK_PER_STDEV = 2.5
+_LUCK, _LUCK_WITH_NEW_INPUTS = 0.015, 0.01
 _SECONDS_PER_COMPARISON = 1.0
 
 Function = Callable[..., Any]
@@ -158,6 +156,7 @@ class CallablePairs(RecordedPairs):
         self.now = lambda: setting.clocks.fast() / 1e9
         self.usual_budget = _SECONDS_PER_COMPARISON * len(others)
         self._renews_inputs, run = bool(setting.setup), new_run_id()
+        self._errors = [list[float]() for _ in others]  # of each one's pairs
         metas = [_meta(run, side) for side in ("ref", "cmp")]
         super().__init__(self._plan(others), [base.planned({AXIS: base.name})] * len(others), metas)
 
@@ -166,8 +165,9 @@ class CallablePairs(RecordedPairs):
         def measure(job: Job) -> bool:
             pair = Pair(job.states, number, self.random, self.now, self.warm_seconds(job))
             sides = {0: self._all[0], 1: self._all[job.number + 1]}
-            self.add(job, pair.interleaved(sides))
+            self.add(job, at_random_depth(partial(pair.interleaved, sides), self.random))
             if not self._renews_inputs:
+                self._errors[job.number].append(pair.error)
                 self._allow_for_fixed_inputs(job)
             return True
 
@@ -179,9 +179,9 @@ class CallablePairs(RecordedPairs):
     def _allow_for_fixed_inputs(self, job: Job) -> None:
         ref, cmp = (side[job.number] for side in self._sides)
         figures = ([run.replicate.get("paired") for run in side.measured] for side in (ref, cmp))
-        q1, _, q3 = quartiles(sorted(map(log_ratio, *figures)))
+        luck = luck_of_fixed_inputs(list(map(log_ratio, *figures)), self._errors[job.number])
         for part in (*ref.parts, *cmp.parts):
-            part.figures[tags.SHARED_LUCK] = max(_LUCK, _LUCK_PER_STDEV * (q3 - q1) / IQR_PER_STDEV)
+            part.figures[tags.SHARED_LUCK] = max(_LUCK, luck)
 
     def in_one_result(self) -> RunResult:
         """Each callable as a state. The baseline has the pairs of its longest comparison."""

@@ -14,7 +14,7 @@ from benchjson.stats.evidence import (
     mean_and_variance,
 )
 from benchjson.stats.replicated import pooled_mean
-from benchjson.stats.summary import median
+from benchjson.stats.summary import IQR_PER_STDEV, median, quartiles
 
 Pair = tuple[Replicate, Replicate]
 
@@ -27,6 +27,8 @@ _SHARE_PER_CHECK = 0.15
 _TRIMMED = 0.15  # of the pairs at each end, since an interruption or a layout can ruin one
 _TOTALS_WITHIN = 0.05  # they hold every interruption, so they cannot be held to less
 _MOST_PAIRS_FORETOLD = 10_000
+_ERROR_OF_MEDIAN = math.sqrt(math.pi / 2)  # times that of a mean
+_LUCK_PER_STDEV = 2.5
 
 
 def pairs_at_check(check: int) -> int:
@@ -44,6 +46,27 @@ def checks_made(pairs: int) -> int:
 def paired_change(ref_turns: Sequence[float], cmp_turns: Sequence[float]) -> float:
     """One pair's log ratio, from the figures of turns that were taken side by side."""
     return median([log_ratio(*turn) for turn in zip(ref_turns, cmp_turns, strict=True)])
+
+
+def error_of_pair(ref_turns: Sequence[float], cmp_turns: Sequence[float]) -> float:
+    """The standard error of `paired_change`, by the scatter of the turns."""
+    ratios = list(map(log_ratio, ref_turns, cmp_turns))
+    return _ERROR_OF_MEDIAN * _robust_stdev(ratios) / math.sqrt(len(ratios)) if ratios else 0.0
+
+
+def luck_of_fixed_inputs(changes: Sequence[float], errors: Sequence[float]) -> float:
+    """What the inputs' place in memory may be worth, from each pair's change and its error.
+
+    Where moving a call's temporaries changes its time, the place of its inputs will have too.
+    Scatter that the machine's noise explains counts for less.
+    """
+    scatter, noise = _robust_stdev(changes), sum(e * e for e in errors) / len(errors)
+    return max(scatter, _LUCK_PER_STDEV * math.sqrt(max(scatter**2 - noise, 0.0)))
+
+
+def _robust_stdev(values: Sequence[float]) -> float:
+    q1, _, q3 = quartiles(sorted(values))
+    return (q3 - q1) / IQR_PER_STDEV
 
 
 def find_pairs(ref: Sequence[Replicate], cmp: Sequence[Replicate]) -> list[Pair]:

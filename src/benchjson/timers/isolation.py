@@ -6,15 +6,19 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from benchjson import deps
 from benchjson.errors import MissingDependencyError
 
 # Sizes in bytes, and how many: for Python's own pools, for malloc's bins, and for the heap's end.
 _PADDING = ((range(1, 480), 0, 600), (range(600, 9000), 0, 40), (range(1 << 17, 1 << 18), 1, 1))
+_MOST_LEVELS = 40  # their frames fill about a page
 _TYPE_CACHE_SLOTS = 4096
 _VERSIONS_PER_TYPE = 500  # from Python 3.13, a class gets only so many
+
+_Result = TypeVar("_Result")
 
 
 def _torch_settings() -> list[tuple[Callable[[Any], object], Any]]:
@@ -57,6 +61,15 @@ def pad_heap() -> object:
         list(map(bytes, generator.choices(sizes, k=generator.randint(least, most))))
         for sizes, least, most in _PADDING
     ]
+
+
+def at_random_depth(call: Callable[[], _Result], generator: random.Random) -> _Result:
+    """Data is slower where its address collides with a frame's, and fixed data cannot be moved."""
+
+    def descend(levels: int) -> _Result:
+        return partial(descend, levels - 1)() if levels else call()  # which moves C's stack too
+
+    return descend(generator.randrange(_MOST_LEVELS))
 
 
 def skip_type_versions() -> None:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from benchjson.running.ab.workers import patience
 from benchjson.running.messages import CloseState, Measured, OpenState, ProcessRun, TakeTurn, Turn
 from benchjson.running.plan import PlannedState
-from benchjson.stats.paired import paired_change
+from benchjson.stats.paired import error_of_pair, paired_change
 from benchjson.stats.summary import median
 
 # Of turns, for one state: enough calls to meet a rare slow one, within these bounds.
@@ -50,6 +50,11 @@ class Pair:
         """If `wary`, a set-up that takes far longer than the other side's is given up."""
         self._take_turns(workers, wary)
         return self._finish(paired_change)
+
+    @property
+    def error(self) -> float:
+        """Of its change, once it is interleaved."""
+        return error_of_pair(*self._figures)
 
     def one_at_a_time(
         self, start: Callable[[int], AbstractContextManager[Workers]]
