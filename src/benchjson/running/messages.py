@@ -81,6 +81,25 @@ class TakeTurn:
 @dataclass
 class Turn:
     figure: float | None = None  # seconds per call; None if nothing was measured
+    can_hand_over: bool = False
+
+
+@dataclass
+class HandOver:
+    """Many turns, sent to both sides at once. Gets Turns, or the ProcessRun that ended them."""
+
+    side: int
+    core: int
+    seconds: float
+    seed: int  # of their order
+    parent: int
+    pipes: list[int]  # the parent's descriptors: from the other side, and to it
+
+
+@dataclass
+class Turns:
+    figures: list[float | None]
+    can_hand_over: bool
 
 
 @dataclass
@@ -253,7 +272,7 @@ TYPES: dict[str, type] = {
     for kind in (
         *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
         *(Profile, Preload, Fork, Reap, Preloaded, Child, ListModules, Modules),
-        *(OpenProfile, ProfileTurn, Profiled),
+        *(OpenProfile, ProfileTurn, Profiled, HandOver, Turns),
         *(Inventory, Turn, Inspected, Measured, Skipped, Failed, Counters),
     )
 }

@@ -120,19 +120,26 @@ def pairs_to_settle(interval: Interval, min_change: float, same_within: float) -
     assert interval.pairs
     size, have = abs(interval.change), len(interval.pairs)
     own = interval.high - size if interval.change > 0 else -interval.low - size
-    shrink = own / max(math.log1p(same_within) - size, 1e-9)
+    enough = _pairs_to_narrow(
+        have, (math.log1p(same_within) - size) / (own or 1e-9), ROW_ERROR_RATE
+    )
     if size >= math.log1p(min_change):
-        shrink = min(shrink, interval.margin / (size or 1e-9))
-
-    def width(pairs: float) -> float:
-        """With few pairs, most of it is doubt about their spread."""
-        return critical_t(ROW_ERROR_RATE, pairs - 1) / math.sqrt(pairs)
-
-    enough, wanted = float(have), width(have) / max(shrink, 1.0)
-    while enough < _MOST_PAIRS_FORETOLD and width(enough) > wanted:
-        enough *= 1.1
+        rate = ROW_ERROR_RATE * _SHARE_PER_CHECK
+        enough = min(enough, _pairs_to_narrow(have, size / (interval.margin or 1e-9), rate))
     # Half as many again, since exactly enough would settle it only half of the time.
     return max(math.ceil(min(max(1.5 * enough, FIRST_CHECK), _MOST_PAIRS_FORETOLD)) - have, 1)
+
+
+def _pairs_to_narrow(have: int, share: float, rate: float) -> float:
+    """For an interval to keep that `share` of its width. With few, most of that is Student's t."""
+
+    def width(pairs: float) -> float:
+        return critical_t(rate, pairs - 1) / math.sqrt(pairs)
+
+    enough, wanted = float(have), share * width(have)
+    while enough < _MOST_PAIRS_FORETOLD and width(enough) > wanted:
+        enough *= 1.1
+    return enough
 
 
 def _t_interval(ratios: list[float], rate: float, luck: float, trimmed: float = 0.0) -> Interval:

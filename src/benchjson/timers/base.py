@@ -104,6 +104,10 @@ class BaseTimer(ABC):
     def prepare_turns(self) -> None:  # noqa: B027 (optional)
         """Before the first call, if the samples will be interleaved."""
 
+    def has_quick_turns(self) -> bool:
+        """After the warm-up: whether a message between two turns would be much of their time."""
+        return False
+
     def begin(self) -> None:  # noqa: B027 (optional)
         """Before samples that are not interleaved."""
 

@@ -18,7 +18,7 @@ _LARGEST_SLEW = 500e-6
 
 # Long enough to hide the clock's cost; short enough for some blocks to dodge every interruption.
 BLOCK_SECONDS = 1e-3
-TURN_BLOCK_SECONDS = 0.2e-3  # in a turn, which is itself far shorter than a slow period
+TURN_BLOCK_SECONDS = 0.07e-3  # the sooner the other side follows, the more noise they share
 LEAST_WARM_UP = 0.008
 MOST_WARM_UP = 0.5
 SLOW_CALL_SECONDS = 0.003  # such a call refills the caches in a small part of its time

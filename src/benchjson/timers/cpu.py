@@ -16,7 +16,13 @@ from benchjson.stats.summary import FLOOR_PERCENTILE, percentile
 from benchjson.suites.awaiting import EventLoop, needs_awaiting
 from benchjson.suites.protocol import Reading, Work
 from benchjson.timers.base import BaseTimer, ManualTimer, Samples
-from benchjson.timers.clock import TURN_BLOCK_SECONDS, BlockSize, Clocks
+from benchjson.timers.clock import (
+    BLOCK_SECONDS,
+    SLOW_CALL_SECONDS,
+    TURN_BLOCK_SECONDS,
+    BlockSize,
+    Clocks,
+)
 from benchjson.timers.gpu_guard import refuse_gpu_work
 from benchjson.timers.laziness import refuse_lazy
 from benchjson.timers.memory import Peak, peak_memory
@@ -89,7 +95,10 @@ class CpuTimer(BaseTimer):
 
     def prepare_turns(self) -> None:
         self._size, self._watch = BlockSize(TURN_BLOCK_SECONDS), self.clocks.watch
-        self.least_warm_up, self.turn_seconds = 5 * TURN_BLOCK_SECONDS, 2.5 * TURN_BLOCK_SECONDS
+        self.least_warm_up, self.turn_seconds = BLOCK_SECONDS, 2.5 * TURN_BLOCK_SECONDS
+
+    def has_quick_turns(self) -> bool:
+        return self._size.least_cost < SLOW_CALL_SECONDS
 
     def begin(self) -> None:
         self._probing, self._tracks_memory = True, _forget_touched_memory()

@@ -51,6 +51,20 @@ def clean_slate(threads: int) -> Iterator[None]:
         gc.collect()
 
 
+@contextmanager
+def held_to_core(core: int) -> Iterator[None]:
+    """Not while a benchmark runs, or its threads would be kept there too."""
+    assert sys.platform == "linux"
+    allowed = os.sched_getaffinity(0)
+    with suppress(OSError):
+        os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.sched_setaffinity(0, allowed)
+
+
 def pad_heap() -> object:
     """Hold this, and what is allocated next lands somewhere new.
 

@@ -44,10 +44,16 @@ def _are_counted() -> bool:
     return _context_switches()[0] > waits and 0 < time.process_time_ns() - on_core < 1e6
 
 
-def _may_have_helpers() -> bool:
-    """A child, or a server behind a socket, may take the core to do the call's own work."""
+def has_children() -> bool:
     with contextlib.suppress(ChildProcessError):
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return True
+    return False
+
+
+def _may_have_helpers() -> bool:
+    """A child, or a server behind a socket, may take the core to do the call's own work."""
+    if has_children():
         return True
     for number in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):  # the listing's own is closed by now

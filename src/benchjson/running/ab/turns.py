@@ -8,8 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from benchjson.running.ab.workers import patience
-from benchjson.running.messages import CloseState, Measured, OpenState, ProcessRun, TakeTurn, Turn
+from benchjson.running.ab.workers import hand_over, patience
+from benchjson.running.messages import (
+    CloseState,
+    Measured,
+    OpenState,
+    ProcessRun,
+    TakeTurn,
+    Turn,
+    Turns,
+)
 from benchjson.running.plan import PlannedState
 from benchjson.stats.paired import error_of_pair, paired_change
 from benchjson.stats.summary import median
@@ -17,6 +25,7 @@ from benchjson.stats.summary import median
 # Of turns, for one state: enough calls to meet a rare slow one, within these bounds.
 _PAIR_CALLS, _LEAST_PAIR_SECONDS, _MOST_PAIR_SECONDS = 60, 0.010, 0.045
 _LEAST_TURNS = 4
+_ENOUGH_PRECISION = 0.006  # below this, the luck of the processes outweighs the turns' noise
 _SLOW_PAIR_SECONDS = 1.0  # past this, further pairs tell more than further turns
 
 
@@ -73,30 +82,50 @@ class Pair:
             order = self._random.choice([(0, 1), (1, 0)])
             return [side for side in order if side in workers and side not in self.runs]
 
-        def ask(side: int, request: object, seconds: float = hang_limit) -> float | None:
-            if isinstance(answer := workers[side].ask(request, seconds), Turn):
-                return answer.figure
-            self.runs[side] = answer
-            return None
+        def heard(side: int, answer: Any) -> Turns:
+            if isinstance(answer, ProcessRun):
+                self.runs[side] = answer
+                return Turns([], False)
+            is_one = isinstance(answer, Turn)
+            return Turns([answer.figure] if is_one else answer.figures, answer.can_hand_over)
 
+        def ask(side: int, request: object, seconds: float = hang_limit) -> Turns:
+            return heard(side, workers[side].ask(request, seconds))
+
+        found: dict[int, Turns] = {}
         for side in in_random_order():
             began, state = self._now(), self._states[side]
-            ask(side, OpenState(state.target, state.limits, self._warm[side]), set_up_limit)
+            request = OpenState(state.target, state.limits, self._warm[side])
+            found[side] = ask(side, request, set_up_limit)
             if wary and side not in self.runs:
                 set_up_limit = min(hang_limit, patience(self._now() - began))
         began, turns = self._now(), 0
         while sides := in_random_order():
-            figures = {side: ask(side, TakeTurn(self._core)) for side in sides}
-            if len(figures) == len(workers) and all(figures.values()):
-                for side, figure in figures.items():
-                    self._figures[side].append(figure or 0)
-            turns, elapsed = turns + 1, self._now() - began
-            wanted = _PAIR_CALLS * max(figure or 0.0 for figure in figures.values())
-            wanted = min(max(wanted, _LEAST_PAIR_SECONDS), _MOST_PAIR_SECONDS)
-            if elapsed >= (wanted if turns >= _LEAST_TURNS else _SLOW_PAIR_SECONDS):
+            if self._core is not None and sum(own.can_hand_over for own in found.values()) == 2:
+                seed = self._random.getrandbits(32)
+                answers = hand_over(workers, self._core, _LEAST_PAIR_SECONDS, seed, hang_limit)
+                found = {side: heard(side, answer) for side, answer in answers.items()}
+            else:
+                found = {side: ask(side, TakeTurn(self._core)) for side in sides}
+            rounds = list(zip(*(own.figures for own in found.values()), strict=False))
+            for figures in rounds:
+                if len(figures) == len(workers) and all(figures):
+                    for side, figure in zip(found, figures, strict=True):
+                        self._figures[side].append(figure)
+            turns += max(len(rounds), 1)
+            call = max((figure or 0.0 for last in rounds[-1:] for figure in last), default=0.0)
+            if self._now() - began >= self._seconds_wanted(call, turns):
                 break
         for side in in_random_order():
             ask(side, CloseState(with_memory=self._number == 0))
+
+    def _seconds_wanted(self, call: float, turns: int) -> float:
+        if turns < _LEAST_TURNS:
+            return _SLOW_PAIR_SECONDS
+        on_cpu = self._states[1].target.device == "cpu"
+        if on_cpu and all(self._figures) and self.error > _ENOUGH_PRECISION:
+            return _MOST_PAIR_SECONDS
+        return min(max(_PAIR_CALLS * call, _LEAST_PAIR_SECONDS), _MOST_PAIR_SECONDS)
 
     def _finish(self, change: Callable[[list[float], list[float]], float]) -> list[ProcessRun]:
         runs = [self.runs[0], self.runs[1]]

@@ -6,7 +6,7 @@ import os
 import random
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from benchjson.errors import Warnings
@@ -14,6 +14,7 @@ from benchjson.results.identity import grouped
 from benchjson.running.ab.forks import START_SECONDS, Forks
 from benchjson.running.messages import (
     Failed,
+    HandOver,
     Inspect,
     Inspected,
     Inventory,
@@ -76,8 +77,15 @@ class SideWorker:
     def ask(self, request: object, seconds: float) -> Any:
         if self.lost:
             return Failed(self.lost.reason, spoiled=True)
+        self.send(request)
+        return self.receive(seconds)
+
+    def send(self, request: object) -> None:
         self._freeze(False)
-        answer = self.worker.ask(request, seconds)
+        self.worker.send(request)
+
+    def receive(self, seconds: float) -> Any:
+        answer = self.worker.receive(seconds)
         self._freeze(True)
         if isinstance(answer, Failed) and answer.lost:
             self.died = True
@@ -86,6 +94,21 @@ class SideWorker:
     def _freeze(self, frozen: bool) -> None:
         if _CAN_STOP:
             self.worker.freeze(frozen)
+
+
+def hand_over(
+    workers: Mapping[int, Any], core: int, seconds: float, seed: int, hang_limit: float
+) -> dict[int, Any]:
+    """Lets both sides take turns by themselves for `seconds`. Gives their answers."""
+    inboxes = os.pipe(), os.pipe()
+    try:
+        for side, worker in workers.items():
+            pipes = [inboxes[side][0], inboxes[1 - side][1]]
+            worker.send(HandOver(side, core, seconds, seed, os.getpid(), pipes))
+        return {side: worker.receive(hang_limit) for side, worker in workers.items()}
+    finally:
+        for end in (*inboxes[0], *inboxes[1]):
+            os.close(end)
 
 
 class WorkerPairs:

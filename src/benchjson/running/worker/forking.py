@@ -43,10 +43,7 @@ def fork(request: Fork, move_channel: Callable[[int, int], None]) -> Child | Fai
         return Failed("this worker cannot be forked")
     with contextlib.ExitStack() as stack:
         try:
-            pipes = []
-            for number, mode in zip(request.pipes, (os.O_RDONLY, os.O_WRONLY), strict=True):
-                pipes.append(os.open(f"/proc/{request.parent}/fd/{number}", mode))
-                stack.callback(os.close, pipes[-1])
+            pipes = parents_pipes(request.parent, request.pipes, stack)
             pid = os.fork()
         except OSError as error:
             return Failed(f"this worker cannot be forked: {error.strerror}")
@@ -57,6 +54,15 @@ def fork(request: Fork, move_channel: Callable[[int, int], None]) -> Child | Fai
         move_channel(*pipes)
     _become_a_child()
     return None
+
+
+def parents_pipes(parent: int, numbers: list[int], stack: contextlib.ExitStack) -> list[int]:
+    """One to read and one to write, which stay open as long as the `stack`."""
+    pipes = []
+    for number, mode in zip(numbers, (os.O_RDONLY, os.O_WRONLY), strict=True):
+        pipes.append(os.open(f"/proc/{parent}/fd/{number}", mode))
+        stack.callback(os.close, pipes[-1])
+    return pipes
 
 
 def _become_a_child() -> None:

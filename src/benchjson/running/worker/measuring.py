@@ -3,8 +3,6 @@
 import contextlib
 import gc
 import math
-import os
-import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +11,7 @@ from benchjson.results import tags
 from benchjson.running.messages import (
     CloseState,
     Failed,
+    HandOver,
     Measure,
     Measured,
     OpenState,
@@ -21,31 +20,37 @@ from benchjson.running.messages import (
     Skipped,
     TakeTurn,
     Turn,
+    Turns,
 )
+from benchjson.running.worker import handover
 from benchjson.stats.stopping import Limits, ProcessStop
 from benchjson.suites.protocol import Reading, Skip, Suite, Target, Work
 from benchjson.suites.user_code import describe_failure
 from benchjson.timers.base import BaseTimer
 from benchjson.timers.clock import MOST_WARM_UP, SLOW_CALL_SECONDS, Clocks, UnixTime, until_settled
 from benchjson.timers.devices import open_device
-from benchjson.timers.isolation import clean_slate, hold_threads, pad_heap
+from benchjson.timers.isolation import clean_slate, held_to_core, hold_threads, pad_heap
 
 # What further processes may spend on setting up and warming up again. Two are worth more than
 # that, because only a second process shows how far the first can be trusted.
 _SETUP_SECONDS = 2.0
 _SECOND_SETUP_SECONDS = 5.0
+_COLD_ABOVE = 1.05
 _TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS = 0.01, 0.004
 
 
 class _TurnStop:
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._samples = seconds, 0
+        self._seconds, self._samples = seconds, list[float]()
 
     def add(self, sample: float) -> None:
-        self._samples += 1
+        self._samples.append(sample)
 
     def stop_reason(self, elapsed: float) -> str | None:
-        is_warm = self._samples > 1 or elapsed >= SLOW_CALL_SECONDS or not self._seconds
+        # The other side has evicted the caches. Where that shows, warm samples must be the most.
+        own = self._samples
+        is_warm = len(own) > 2 or (len(own) == 2 and own[0] <= _COLD_ABOVE * own[1])
+        is_warm = is_warm or elapsed >= SLOW_CALL_SECONDS or not self._seconds
         return "interleaved" if is_warm and elapsed >= self._seconds else None
 
 
@@ -133,14 +138,24 @@ def sample_share(request: Measure, sampling: Sampling) -> None:
 
 
 def serve_turns(
-    suite: Suite | Failed, request: OpenState, clocks: Clocks, exchange: Callable[[Turn], object]
+    suite: Suite | Failed,
+    request: OpenState,
+    clocks: Clocks,
+    exchange: Callable[[Turn | Turns], object],
 ) -> ProcessRun:
     """`exchange` reports a turn, and waits for the next request."""
 
     def sample(sampling: Sampling) -> None:
-        asked = exchange(Turn())
-        while isinstance(asked, TakeTurn):
-            asked = exchange(sampling.take_turn(asked.core))
+        def can_hand_over() -> bool:
+            return sampling.timer.has_quick_turns() and handover.is_alone()
+
+        asked = exchange(Turn(None, can_hand_over()))
+        while isinstance(asked, TakeTurn | HandOver):
+            if isinstance(asked, TakeTurn):
+                asked = exchange(Turn(sampling.take_turn(asked.core).figure, can_hand_over()))
+            else:
+                figures = handover.take_turns(asked, lambda: sampling.take_turn(None).figure)
+                asked = exchange(Turns(figures, bool(figures) and can_hand_over()))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
         sampling.end_turns(asked)
@@ -217,9 +232,7 @@ def _warm_up(timer: BaseTimer, limits: Limits, warm: float) -> None:
 
 
 def move_to_core(core: int | None) -> None:
-    """Both sides use one core. They are not kept there, or the benchmark's threads would be too."""
-    if core is not None and sys.platform == "linux":
-        allowed = os.sched_getaffinity(0)
-        with contextlib.suppress(OSError):
-            os.sched_setaffinity(0, {core})
-            os.sched_setaffinity(0, allowed)
+    """Both sides use one core."""
+    if core is not None:
+        with held_to_core(core):
+            pass

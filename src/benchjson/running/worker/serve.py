@@ -34,6 +34,7 @@ from benchjson.running.messages import (
     Profile,
     Reap,
     Turn,
+    Turns,
 )
 from benchjson.running.worker import forking, preloading
 from benchjson.running.worker.measuring import call_for_profiler, measure_state, serve_turns
@@ -103,7 +104,7 @@ def serve() -> None:
     channel, loader = Channel(), Loader()
     dismissed = False
 
-    def exchange(turn: Turn) -> object:
+    def exchange(turn: Turn | Turns) -> object:
         nonlocal dismissed
         channel.send(turn)
         dismissed = isinstance(asked := channel.receive(), Exit)  # as after Ctrl-C
