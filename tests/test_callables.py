@@ -63,7 +63,7 @@ def test_each_pair_calls_from_another_depth(time):
         depths.add(sum(1 for _ in traceback.walk_stack(None)))
         time.spend(1e-3)
 
-    bj.ab(work, work)
+    assert bj.ab(work, work, budget=5).rows[0].pairs == 14  # though six would settle it
     assert max(depths) - min(depths) > 20
 
 
@@ -194,7 +194,7 @@ def test_time_that_other_programs_take_at_random_does_not_blur_a_change(time):
         time.preempt(generator.uniform(0, 5e-3))
 
     [row] = bj.ab(lambda: crowded(5e-3), lambda: crowded(5.15e-3)).rows
-    assert (row.verdict, row.change, row.pairs) == ("SLOW", pytest.approx(0.03), 6)
+    assert (row.verdict, row.change, row.pairs) == ("SLOW", pytest.approx(0.03), 14)
 
 
 @pytest.mark.parametrize("way", ["sleep", "preempt"])

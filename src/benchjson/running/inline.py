@@ -6,7 +6,7 @@ Nothing is forked or reset there. So every pair shares that process's luck, and 
 import contextlib
 import dataclasses
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ import msgspec
 
 from benchjson.errors import UsageError
 from benchjson.results import tags
+from benchjson.results.identity import StateKey
 from benchjson.results.model import Device, Meta
 from benchjson.running.ab.recorded import RecordedPairs
 from benchjson.running.ab.turns import Pair
@@ -26,7 +27,7 @@ from benchjson.running.worker.measuring import Sampling
 from benchjson.running.worker.serve import loaded_versions
 from benchjson.sides.git import Checkout
 from benchjson.stats.evidence import log_ratio
-from benchjson.stats.paired import luck_of_fixed_inputs
+from benchjson.stats.paired import FIRST_CHECK, luck_of_fixed_inputs, pairs_at_check
 from benchjson.stats.stopping import Limits, ProcessStop
 from benchjson.suites.protocol import Reading, Skip, Target, Work
 from benchjson.timers import devices
@@ -39,6 +40,7 @@ AXIS = "name"
 
 # What the place of its code and data in memory can be worth to a call, however often it is timed.
 _LUCK, _LUCK_WITH_NEW_INPUTS = 0.015, 0.01
+_PAIRS_THAT_SHOW_LUCK = pairs_at_check(3)
 _SECONDS_PER_COMPARISON = 1.0
 
 Function = Callable[..., Any]
@@ -159,6 +161,11 @@ class CallablePairs(RecordedPairs):
         self._errors = [list[float]() for _ in others]  # of each one's pairs
         metas = [_meta(run, side) for side in ("ref", "cmp")]
         super().__init__(self._plan(others), [base.planned({AXIS: base.name})] * len(others), metas)
+
+    def jobs(self, open_rows: Collection[StateKey] | None) -> list[Job]:
+        """A few pairs may all meet one passing state of the processor, and so show no scatter."""
+        is_early = FIRST_CHECK <= max(map(len, self._errors)) < _PAIRS_THAT_SHOW_LUCK
+        return super().jobs(None if is_early and self._all[0].device == "cpu" else open_rows)
 
     @contextlib.contextmanager
     def start(self, number: int, group: list[Job]) -> Iterator[MeasureJob]:
