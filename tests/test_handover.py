@@ -23,7 +23,8 @@ def both_sides(turn, seconds, seed=0):
 
     def side(own):
         pipes = [inboxes[own][0], inboxes[1 - own][1]]
-        return take_turns(HandOver(own, core, seconds, seed, os.getpid(), pipes), lambda: turn(own))
+        request = HandOver(own, core, seconds, seed, os.getpid(), pipes)
+        return take_turns(request, lambda: turn(own), time.perf_counter_ns)
 
     with ThreadPoolExecutor(2) as pool:
         futures = [pool.submit(side, own) for own in (0, 1)]
@@ -90,6 +91,19 @@ def test_a_worker_that_dies_in_its_turn_fails_only_its_state():
     sides = {"ref_env": {"SIDE": "ref"}, "cmp_env": {"SIDE": "cmp"}}
     lives, dies = benchjson.ab(path, **sides, budget=0.001).rows
     assert lives.pairs and dies.verdict == "FAILED" and "status 7" in dies.reason
+
+
+def test_a_suite_may_freeze_the_clocks(handed_over):
+    path = suite("""
+        from unittest import mock
+
+        @bj.benchmark()
+        def work(state):
+            frozen = dict.fromkeys(["monotonic", "perf_counter", "perf_counter_ns"], lambda: 1)
+            with mock.patch.multiple(time, **frozen):
+                state.exec(lambda: None)
+    """)
+    assert benchjson.ab(path, self_test=True, budget=0.001).rows[0].pairs and handed_over
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import os
 import random
 import select
 import sys
-import time
 from collections.abc import Callable, Iterator
 
 from benchjson.running.messages import HandOver
@@ -25,8 +24,13 @@ def is_alone() -> bool:
     return can_fork() and not has_children()
 
 
-def take_turns(request: HandOver, take_turn: Callable[[], float | None]) -> list[float | None]:
-    """This side's figure for each round. There is none if the pipes cannot be reached."""
+def take_turns(
+    request: HandOver, take_turn: Callable[[], float | None], now: Callable[[], int]
+) -> list[float | None]:
+    """This side's figure for each round. There is none if the pipes cannot be reached.
+
+    `now` is the timer's clock, since a suite may have frozen those of the time module.
+    """
     assert sys.platform == "linux"
     figures: list[float | None] = []
     with contextlib.ExitStack() as stack:
@@ -47,13 +51,13 @@ def take_turns(request: HandOver, take_turn: Callable[[], float | None]) -> list
         # Side 0 gets the core once side 1 is waiting, and may have to pass it back at once.
         if request.side == 0 and not gets_core(after_giving_it=False):
             return figures
-        previous, deadline = 0, time.monotonic() + request.seconds
+        previous, deadline = 0, now() + request.seconds * 1e9
         for side, ends_round in _order(request.seed):
             if side == request.side:
                 if previous != side and not gets_core():
                     break
                 figures.append(take_turn())
-                if ends_round and time.monotonic() > deadline:
+                if ends_round and now() > deadline:
                     break
             previous = side
     return figures

@@ -154,7 +154,9 @@ def serve_turns(
             if isinstance(asked, TakeTurn):
                 asked = exchange(Turn(sampling.take_turn(asked.core).figure, can_hand_over()))
             else:
-                figures = handover.take_turns(asked, lambda: sampling.take_turn(None).figure)
+                figures = handover.take_turns(
+                    asked, lambda: sampling.take_turn(None).figure, clocks.fast
+                )
                 asked = exchange(Turns(figures, bool(figures) and can_hand_over()))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
