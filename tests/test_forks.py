@@ -46,7 +46,10 @@ def judged(cost, head="", **sides):
     assert (row.verdict, round(row.ref), round(row.cmp)) == ("SLOW", 1, 2)
 
 
-def test_packages_are_imported_by_a_few_parents_and_the_sides_code_by_each_child(installed):
+def test_packages_are_imported_by_a_few_parents_and_the_sides_code_by_each_child(
+    installed, monkeypatch
+):
+    monkeypatch.setattr("benchjson.running.ab.forks._CHEAP_SECONDS", 1e9)  # however busy we are
     pids = installed()
     judged("lib.COST")
     parents = pids("import") - pids("file")
