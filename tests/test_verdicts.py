@@ -230,7 +230,7 @@ def test_sizes_of_zero_are_exact(row, before, after, verdict):
 
 
 def test_an_unknown_metric_lists_the_choices(row):
-    with pytest.raises(benchjson.UsageError, match=r"bandwidth.*ratio"):
+    with pytest.raises(benchjson.UsageError, match="choose from ratio, time"):
         row([*gpu(), summary("ratio", 2.0)], gpu(), metric="ration")
 
 
