@@ -194,7 +194,7 @@ def test_time_that_other_programs_take_at_random_does_not_blur_a_change(time):
         time.preempt(generator.uniform(0, 5e-3))
 
     [row] = bj.ab(lambda: crowded(5e-3), lambda: crowded(5.15e-3)).rows
-    assert (row.verdict, row.change, row.pairs < 10) == ("SLOW", pytest.approx(0.03), True)
+    assert (row.verdict, row.change, row.pairs) == ("SLOW", pytest.approx(0.03), 8)
 
 
 @pytest.mark.parametrize("way", ["sleep", "preempt"])

@@ -22,9 +22,9 @@ from benchjson.render.document import (
 )
 from benchjson.render.labels import (
     change_columns,
-    common_axes,
     metric_label,
     point_labels,
+    shared_parts,
     sheet_around_axes,
     state_label,
     telling_axes,
@@ -63,7 +63,7 @@ class HistoryReport(Report, History):
             shared, varying = said_once(text_columns(details))
             points = [telling_axes(step.axes) for step in steps]
             if len(steps) > 1 and not view.is_page:
-                same = common_axes(points)
+                same = shared_parts(points)
                 shared += filter(None, point_labels([same], steps[0].pow2_axes))
                 points = [{a: v for a, v in own.items() if a not in same} for own in points]
             if notes := [*group_notes(self, group), *filter(None, ["; ".join(shared)])]:

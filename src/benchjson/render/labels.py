@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from benchjson.analysis.comparison import Row
 from benchjson.render import units
@@ -11,6 +11,9 @@ from benchjson.render.document import Column, Sheet, axis_headers, check_size
 from benchjson.render.units import axis_labels
 from benchjson.results import tags
 from benchjson.results.view import Axes
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 _METRICS = {
     tags.COLD_GPU: "GPU time",
@@ -118,9 +121,9 @@ def telling_axes(axes: Axes) -> Axes:
     return {name: value for name, value in axes.items() if (name, value) != ("threads", 1)}
 
 
-def common_axes(points: Sequence[Axes]) -> Axes:
-    """Those that have one value in every point."""
-    return {a: value for a, value in points[0].items() if all(p.get(a) == value for p in points)}
+def shared_parts(parts: Sequence[dict[_Key, _Value]]) -> dict[_Key, _Value]:
+    """The axes, or other parts of a name, that have one value in all."""
+    return {key: own for key, own in parts[0].items() if all(p.get(key) == own for p in parts)}
 
 
 def row_label(row: Row, with_file: bool = False) -> str:

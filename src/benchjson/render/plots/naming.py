@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from benchjson.analysis.comparison import Row
 from benchjson.analysis.panels import Mark
 from benchjson.analysis.plotted import BELOW_QUARTILES
-from benchjson.render.labels import axis_columns, metric_label
+from benchjson.render.labels import axis_columns, metric_label, shared_parts
 from benchjson.results.headline import headline
 from benchjson.results.observations import Observation
 
@@ -34,10 +34,6 @@ def state_parts(
             }
         )
     return parts
-
-
-def shared_parts(parts: Sequence[Parts]) -> Parts:
-    return {key: text for key, text in parts[0].items() if all(p.get(key) == text for p in parts)}
 
 
 def split_shared(parts: Sequence[Parts]) -> tuple[str, list[str]]:

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from benchjson.analysis.panels import MOST_SERIES, Arrangement, chunks, place
 from benchjson.analysis.pivot import BENCHMARK, DEVICE, FILE
 from benchjson.analysis.roofline import Peaks, Placed
+from benchjson.render.labels import shared_parts
 from benchjson.render.plots import canvas, ticks
-from benchjson.render.plots.naming import headline_label, shared_parts, split_shared, state_parts
+from benchjson.render.plots.naming import headline_label, split_shared, state_parts
 from benchjson.results.identity import grouped
 
 _PANEL = (8.4, 4.6)

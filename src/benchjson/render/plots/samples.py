@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from benchjson.analysis.panels import Arrangement, Mark, Panel, chunks, families, split_panels
 from benchjson.analysis.plotted import Histogram, histogram_of, trace
-from benchjson.render.labels import metric_label
+from benchjson.render.labels import metric_label, shared_parts
 from benchjson.render.plots import canvas, ticks
-from benchjson.render.plots.naming import shared_parts, split_shared, state_parts
+from benchjson.render.plots.naming import split_shared, state_parts
 from benchjson.results.identity import grouped
 from benchjson.results.observations import Observation
 
