@@ -46,7 +46,8 @@ for name, make in gpu_workloads.WORKLOADS.items():
 
 def timed(*arguments):
     """What a new Python prints, or None if it fails; and its seconds, the imports included."""
-    start, path = time.perf_counter(), os.pathsep.join([str(SUITE.parent), str(ROOT / "src")])
+    places = [str(SUITE.parent), str(ROOT / "src"), os.environ.get("PYTHONPATH")]
+    start, path = time.perf_counter(), os.pathsep.join(filter(None, places))
     env = os.environ | {"PYTHONPATH": path, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     done = subprocess.run([sys.executable, *arguments], env=env, capture_output=True, text=True)
     if done.returncode:
