@@ -93,7 +93,7 @@ class Process:
         time = self.time * machine.period
         if isinstance(request, TakeTurn):
             machine.now += machine.seconds_of(self.n) / 8  # each side takes the least turns, 4
-            return Turn(time)
+            return Turn([time])
         last = time * (5 * machine.slow_calls() - 4 if self.is_cmp else 1)
         run = Measured(CPU, {CPU: Samples("CPU Time", [time] * 4 + [last])}, final=False)
         run.readings[tags.CALLS] = Reading(5, "Calls")
@@ -187,7 +187,7 @@ def test_turns_in_random_order_cancel_a_slow_period_that_begins_midway():
             return Measured(CPU, {}) if isinstance(request, CloseState) else Turn()
         log.append(seconds)
         clock[0] += 0.001
-        return Turn(seconds * (3 if clock[0] > 0.0205 else 1))
+        return Turn([seconds * (3 if clock[0] > 0.0205 else 1)])
 
     workers = [SimpleNamespace(ask=partial(ask, seconds)) for seconds in (1.0, 1.05)]
     state = PlannedState(Target("", "k", {}, "cpu", 1), 0, {}, [], Limits(), False, None)

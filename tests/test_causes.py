@@ -249,7 +249,7 @@ class Pairs:
         self.now += 0.01
         if isinstance(request, OpenProfile) and request.target.benchmark == "broken":
             return Failed("it broke")
-        return Profiled() if isinstance(request, CloseState) else Turn(0.01)
+        return Profiled() if isinstance(request, CloseState) else Turn([0.01])
 
 
 def test_the_first_states_are_profiled_within_the_time_and_past_a_failure():

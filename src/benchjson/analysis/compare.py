@@ -263,8 +263,6 @@ def _judge_row(
         outcome = _one_side_failed(ref, cmp) if two_sides else None
         if outcome := outcome or _outcome_without_judging(ref, cmp, before, after):
             row.verdict, row.reason = outcome
-            if two_sides and shown and shown.behaviour == "cpu" and "median" in shown.statistics:
-                row.statistic = "median"  # as in the rows around it, although it had no partner
         elif before and after and (statistic := shared_headline(before, after)):
             # Only then did the two runs' probes do the same work on the same kind of CPU.
             same_machine = bool(a and b and a.cpu == b.cpu and a.python == b.python)

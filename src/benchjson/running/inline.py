@@ -97,7 +97,7 @@ class _Callable:
             self.open(request)
             return Turn()
         if isinstance(request, TakeTurn):
-            return self._sampling.take_turn(request.core)
+            return Turn([self._sampling.take_turn(request.core)])
         assert isinstance(request, CloseState)
         # Tracing memory begins by collecting all the process's garbage, which may take long.
         request.with_memory &= self._setting.limits.trace_memory

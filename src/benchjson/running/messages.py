@@ -80,13 +80,14 @@ class TakeTurn:
 
 @dataclass
 class Turn:
-    figure: float | None = None  # seconds per call; None if nothing was measured
+    # Seconds per call, for each turn that was taken; None where nothing was measured.
+    figures: list[float | None] = field(default_factory=list)
     can_hand_over: bool = False
 
 
 @dataclass
 class HandOver:
-    """Many turns, sent to both sides at once. Gets Turns, or the ProcessRun that ended them."""
+    """Many turns, sent to both sides at once. Gets a Turn, or the ProcessRun that ended them."""
 
     side: int
     core: int
@@ -94,12 +95,6 @@ class HandOver:
     seed: int  # of their order
     parent: int
     pipes: list[int]  # the parent's descriptors: from the other side, and to it
-
-
-@dataclass
-class Turns:
-    figures: list[float | None]
-    can_hand_over: bool
 
 
 @dataclass
@@ -272,7 +267,7 @@ TYPES: dict[str, type] = {
     for kind in (
         *(ListStates, Measure, Prepare, OpenState, TakeTurn, CloseState, Inspect, Exit),
         *(Profile, Preload, Fork, Reap, Preloaded, Child, ListModules, Modules),
-        *(OpenProfile, ProfileTurn, Profiled, HandOver, Turns),
+        *(OpenProfile, ProfileTurn, Profiled, HandOver),
         *(Inventory, Turn, Inspected, Measured, Skipped, Failed, Counters),
     )
 }

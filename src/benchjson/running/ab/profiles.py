@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from benchjson.errors import BenchjsonError
 from benchjson.paths import is_inside, printable_path
@@ -107,7 +108,7 @@ class Profiler:
     ) -> tuple[Profiled, Profiled]:
         generator = self._workers.random
 
-        def ask_both(requests: Sequence[object], kind: type, least: float = 0.0) -> list[object]:
+        def ask_both(requests: Sequence[object], kind: type, least: float = 0.0) -> list[Any]:
             answers = {}
             for side in generator.sample((0, 1), 2):
                 answers[side] = workers[side].ask(requests[side], max(self._left(), least, 1e-3))
@@ -121,7 +122,7 @@ class Profiler:
         # Closing a state takes about as long as its set-up at worst, and seldom half of that.
         reserve = set_up / 2 + self._start_seconds / 2
         for number in range(1, _MOST_TURNS + 1):
-            slower = max(getattr(turn, "figure", None) or _TURN_SECONDS for turn in turns)
+            slower = max(max(filter(None, turn.figures), default=_TURN_SECONDS) for turn in turns)
             turn_began, calls = self._now(), max(int(_TURN_SECONDS / slower), 1)
             turns = ask_both([ProfileTurn(core, calls)] * 2, Turn)
             if self._left() < reserve + 2 * (self._now() - turn_began):

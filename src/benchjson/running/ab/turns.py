@@ -6,9 +6,9 @@ import random
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from benchjson.running.ab.workers import hand_over, patience
+from benchjson.running.ab.workers import SideWorker, hand_over, patience
 from benchjson.running.messages import (
     CloseState,
     Measured,
@@ -16,7 +16,6 @@ from benchjson.running.messages import (
     ProcessRun,
     TakeTurn,
     Turn,
-    Turns,
 )
 from benchjson.running.plan import PlannedState
 from benchjson.stats.paired import error_of_pair, paired_change
@@ -82,17 +81,16 @@ class Pair:
             order = self._random.choice([(0, 1), (1, 0)])
             return [side for side in order if side in workers and side not in self.runs]
 
-        def heard(side: int, answer: Any) -> Turns:
-            if isinstance(answer, ProcessRun):
-                self.runs[side] = answer
-                return Turns([], False)
-            is_one = isinstance(answer, Turn)
-            return Turns([answer.figure] if is_one else answer.figures, answer.can_hand_over)
+        def heard(side: int, answer: Turn | ProcessRun) -> Turn:
+            if isinstance(answer, Turn):
+                return answer
+            self.runs[side] = answer
+            return Turn()
 
-        def ask(side: int, request: object, seconds: float = hang_limit) -> Turns:
+        def ask(side: int, request: object, seconds: float = hang_limit) -> Turn:
             return heard(side, workers[side].ask(request, seconds))
 
-        found: dict[int, Turns] = {}
+        found: dict[int, Turn] = {}
         for side in in_random_order():
             began, state = self._now(), self._states[side]
             request = OpenState(state.target, state.limits, self._warm[side])
@@ -103,7 +101,8 @@ class Pair:
         while sides := in_random_order():
             if self._core is not None and sum(own.can_hand_over for own in found.values()) == 2:
                 seed = self._random.getrandbits(32)
-                answers = hand_over(workers, self._core, _LEAST_PAIR_SECONDS, seed, hang_limit)
+                processes = cast(Mapping[int, SideWorker], workers)  # no others offer it
+                answers = hand_over(processes, self._core, _LEAST_PAIR_SECONDS, seed, hang_limit)
                 found = {side: heard(side, answer) for side, answer in answers.items()}
             else:
                 found = {side: ask(side, TakeTurn(self._core)) for side in sides}
@@ -135,4 +134,6 @@ class Pair:
             if all(self._figures) and isinstance(run, Measured):
                 paired = median(self._figures[0]) * math.exp(side * change(*self._figures))
                 run.replicate |= {"pair": self._number, "paired": paired}
+            elif over and isinstance(run, Measured):  # it was sampled in turns all the same
+                run.replicate |= {"pair": self._number}
         return runs

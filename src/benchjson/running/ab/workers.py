@@ -22,6 +22,8 @@ from benchjson.running.messages import (
     ListStates,
     Modules,
     Prepare,
+    ProcessRun,
+    Turn,
 )
 from benchjson.running.plan import PlannedState
 from benchjson.running.process import Worker
@@ -97,8 +99,8 @@ class SideWorker:
 
 
 def hand_over(
-    workers: Mapping[int, Any], core: int, seconds: float, seed: int, hang_limit: float
-) -> dict[int, Any]:
+    workers: Mapping[int, SideWorker], core: int, seconds: float, seed: int, hang_limit: float
+) -> dict[int, Turn | ProcessRun]:
     """Lets both sides take turns by themselves for `seconds`. Gives their answers."""
     inboxes = os.pipe(), os.pipe()
     try:

@@ -20,7 +20,6 @@ from benchjson.running.messages import (
     Skipped,
     TakeTurn,
     Turn,
-    Turns,
 )
 from benchjson.running.worker import handover
 from benchjson.stats.stopping import Limits, ProcessStop
@@ -86,12 +85,12 @@ class Sampling:
         self.run.walltime += (stamp - began) / 1e9
         self.run.readings[tags.STOP_REASON] = Reading(reason, "Stopped")
 
-    def take_turn(self, core: int | None) -> Turn:
+    def take_turn(self, core: int | None = None) -> float | None:
         move_to_core(core)
         taken = len(self.timer.samples)
         self.collect(_TurnStop(self.timer.turn_seconds))
         own = self.timer.samples[taken:]
-        return Turn(self.timer.turn_figure(own) if own else None)
+        return self.timer.turn_figure(own) if own else None
 
     def end_turns(self, request: CloseState) -> None:
         self.timer.finish(_TURNS_FURTHER_SECONDS, _TURNS_BATCH_SECONDS)
@@ -141,23 +140,22 @@ def serve_turns(
     suite: Suite | Failed,
     request: OpenState,
     clocks: Clocks,
-    exchange: Callable[[Turn | Turns], object],
+    exchange: Callable[[Turn], object],
 ) -> ProcessRun:
     """`exchange` reports a turn, and waits for the next request."""
 
     def sample(sampling: Sampling) -> None:
-        def can_hand_over() -> bool:
-            return sampling.timer.has_quick_turns() and handover.is_alone()
+        def report(figures: list[float | None], may_hand_over: bool = True) -> object:
+            is_fit = may_hand_over and sampling.timer.has_quick_turns() and handover.is_alone()
+            return exchange(Turn(figures, is_fit))
 
-        asked = exchange(Turn(None, can_hand_over()))
+        asked = report([])
         while isinstance(asked, TakeTurn | HandOver):
             if isinstance(asked, TakeTurn):
-                asked = exchange(Turn(sampling.take_turn(asked.core).figure, can_hand_over()))
+                asked = report([sampling.take_turn(asked.core)])
             else:
-                figures = handover.take_turns(
-                    asked, lambda: sampling.take_turn(None).figure, clocks.fast
-                )
-                asked = exchange(Turns(figures, bool(figures) and can_hand_over()))
+                figures = handover.take_turns(asked, sampling.take_turn, clocks.fast)
+                asked = report(figures, bool(figures))
         if not isinstance(asked, CloseState):
             raise UsageError(f"a worker cannot serve {type(asked).__name__} while a state is open")
         sampling.end_turns(asked)

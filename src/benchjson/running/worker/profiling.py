@@ -143,7 +143,7 @@ def serve_profile(
         while now() < warm:
             latest, calls = now(), timer.calls
             timer.warm_up_sample()
-        while isinstance(asked := exchange(Turn((now() - latest) / 1e9 / calls)), ProfileTurn):
+        while isinstance(asked := exchange(Turn([(now() - latest) / 1e9 / calls])), ProfileTurn):
             move_to_core(asked.core)
             latest, calls = now(), asked.calls
             timer.calls = calls

@@ -34,7 +34,6 @@ from benchjson.running.messages import (
     Profile,
     Reap,
     Turn,
-    Turns,
 )
 from benchjson.running.worker import forking, preloading
 from benchjson.running.worker.measuring import call_for_profiler, measure_state, serve_turns
@@ -104,7 +103,7 @@ def serve() -> None:
     channel, loader = Channel(), Loader()
     dismissed = False
 
-    def exchange(turn: Turn | Turns) -> object:
+    def exchange(turn: Turn) -> object:
         nonlocal dismissed
         channel.send(turn)
         dismissed = isinstance(asked := channel.receive(), Exit)  # as after Ctrl-C
