@@ -73,6 +73,22 @@ def test_a_function_is_matched_although_its_lines_move():
     assert (cause.ref_time, cause.cmp_time) == pytest.approx((60e-6, 70e-6))
 
 
+@pytest.mark.parametrize(
+    ("ref", "added"),
+    [
+        ("def leaf(x):", "@typing.overload\ndef leaf(x: int): ...\n"),
+        ("@leaf.register\ndef _(x: int):", "@leaf.register\ndef _(x: str): ...\n"),
+    ],
+)
+def test_a_function_is_matched_although_namesakes_come_before_it(ref, added):
+    head = "import functools, typing\ndef work(): leaf(1)\n"
+    head += "@functools.singledispatch\ndef leaf(x): ...\n" * ("register" in ref)
+    (cause,), _ = causes_of(
+        f"{head}{ref}\n  spend(60)", f"{head}{added}{ref}\n  spend(70)", (60, 70)
+    )
+    assert (cause.ref_calls, cause.cmp_calls, cause.time_change) == (1, 1, pytest.approx(10e-6))
+
+
 def test_added_calls_are_charged_to_the_edited_caller():
     (caller, leaf), _ = causes_of(LIBRARY, LIBRARY.replace("range(4)", "range(6)"), (100, 120))
     assert (caller.name, caller.in_diff, leaf.name, leaf.in_diff) == ("work", True, "leaf", False)

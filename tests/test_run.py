@@ -6,6 +6,7 @@ import json
 import re
 import socket
 import subprocess
+import textwrap
 import time
 from pathlib import Path
 
@@ -256,3 +257,9 @@ def test_a_state_that_keeps_the_run_waiting_is_named_once(capsys, monkeypatch, p
     """)
     benchjson.run(path, processes=1, min_time=0, progress=progress)
     assert capsys.readouterr().err.count("nap n=7 has run for") == progress
+
+
+def test_a_syntax_error_in_an_import_names_none_of_our_lines(command):
+    Path("broken.py").write_text("def (")
+    status, _, err = command("run", suite("import broken\n" + textwrap.dedent(PLAIN)))
+    assert status == 2 and err.endswith("(broken.py, line 1) (suite.py:3)\n")

@@ -22,6 +22,7 @@ _TEXT_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _OPENING = re.compile(rb"(?:async\s+)?(def|class)\s+([^\s(:\[]+)")
+_OVERLOAD = re.compile(rb"@(?:\w+\.)?overload\b")  # a stub, which never runs
 
 
 class Identity(NamedTuple):
@@ -70,7 +71,7 @@ def _definitions(source: bytes) -> tuple[list[bytes], dict[Key, _Definition]]:
     """Its lines, and its functions, outer ones first. A getter and its setter are numbered."""
     lines = source.splitlines()
     code = _TEXT_OR_COMMENT.sub(_blanked, b"\n".join(lines))
-    found, seen, scopes = dict[Key, _Definition](), Counter[str](), list[_Definition]()
+    found, seen, scopes = dict[Key, _Definition](), Counter[object](), list[_Definition]()
     decorated = last = 0
     for number, line in enumerate(code.split(b"\n"), 1):
         if not (text := line.lstrip()):
@@ -87,9 +88,12 @@ def _definitions(source: bytes) -> tuple[list[bytes], dict[Key, _Definition]]:
                     name = scopes[-1].name + ("." if scopes[-1].is_class else ".<locals>.") + name
                 is_class = opening[1] == b"class"
                 scopes.append(_Definition(name, is_class, indent, decorated or number, number))
-                decorated, seen[name] = 0, seen[name] + 1
-                if not is_class:
-                    found[name, seen[name]] = scopes[-1]
+                head, decorated = b"\n".join(lines[scopes[-1].first - 1 : number]), 0
+                if not (is_class or _OVERLOAD.search(head)):
+                    # singledispatch's variants are all called _, and new ones come in between.
+                    key = head.strip() if opening[2] == b"_" else name
+                    seen[key] += 1
+                    found[key, seen[key]] = scopes[-1]
         last = number
     for scope in scopes:
         scope.last = last

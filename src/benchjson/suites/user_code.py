@@ -73,5 +73,6 @@ def describe_failure(error: BaseException) -> str:
         if not frame.filename.startswith((OUR_CODE + os.sep, _STANDARD_LIBRARY, "<"))
         and not is_installed(frame.filename)
         and "importlib" not in frame.filename
+        and os.path.basename(frame.filename) != "sitecustomize.py"  # a side's copy of our code
     ]
     return message + (lines[-1] if lines else "")
