@@ -290,6 +290,15 @@ def test_names_stay_text_in_the_fold():
         assert "in the diff, only in cmp" in text
 
 
+@pytest.mark.parametrize(("verdict", "name"), [("SLOW", "check"), ("FAST", "leaf")])
+def test_the_title_names_a_cause_that_went_the_rows_way(verdict, name):
+    moved = LIBRARY.replace("spend(10)", "pass").replace("spend(60)", "check()")
+    causes, _ = causes_of(LIBRARY, moved + "def check(): spend(90)", (100, 90))
+    causes = tuple(c for wanted in ("leaf", "check") for c in causes if c.name == wanted)
+    [fold] = cause_blocks([Row("", "a", "CPU", {}, change=0.1, verdict=verdict, causes=causes)])
+    assert fold.title.endswith(f"see {name}")
+
+
 def test_a_brief_report_shows_the_same_causes_once_for_a_benchmark():
     def row(benchmark, size, name):
         cause = Cause(name, "a.py", 3, True, 0, 1e-6, 0, 2, 1e-6, 0)

@@ -26,7 +26,9 @@ def cause_blocks(rows: Iterable[Row], is_brief: bool = False) -> Iterator[Block]
             shown.add(names)
             blocks: list[Block] = [] if is_repeat else [Grid(list(_columns(row.causes)))]
             blocks += [Paragraph(f"Note: {note}.")] if note else []
-            yield Fold(f"{title}: see {row.causes[0].name}", blocks)
+            # The largest may have gone the other way, as when code has moved out of it.
+            to_blame = (c for c in row.causes if (c.time_change > 0) == (row.verdict == "SLOW"))
+            yield Fold(f"{title}: see {next(to_blame, row.causes[0]).name}", blocks)
         else:
             yield Fold(f"{title}: no cause was found", [Paragraph(f"Note: {note}.")])
 
